@@ -1,0 +1,3 @@
+from scad.cli import main
+
+main(prog_name="scad")

@@ -1,0 +1,47 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+RATE = click.FloatRange(0, 0.5, min_open=True)
+
+artifact_argument = click.argument("directory", metavar="DIR", type=FOLDER)
+device_option = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"]),
+    default="auto",
+    envvar="SCAD_DEVICE",
+    show_envvar=True,
+    help="`auto` takes CUDA where it works.",
+)
+threads_option = click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    envvar="SCAD_THREADS",
+    show_envvar=True,
+    help="CPU threads for the model.  [default: the container's CPU limit]",
+)
+text_field_option = click.option(
+    "--text-field",
+    metavar="PATH",
+    help="The column or dotted path that holds the text.  [default: text, sentence or review]",
+)
+seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0)
+max_texts_option = click.option(
+    "--max-texts",
+    type=click.IntRange(min=1),
+    default=20_000,
+    help="A file with more texts is sampled as it streams.",
+)
+out_option = click.option(
+    "--out", type=FOLDER, required=True, metavar="DIR", help="Where to write the artifact."
+)
+traffic_option = click.option(
+    "--traffic",
+    type=FILE,
+    required=True,
+    help="Honest texts like production's, which the classifier was not trained on.",
+)
