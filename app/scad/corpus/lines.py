@@ -26,8 +26,10 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
         with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             while line := file.readline(MAX_RECORD_CHARACTERS + 1):
                 number += 1
-                if _NOT_TEXT.search(line):
-                    raise unreadable(path, number, "not UTF-8 text; save the file as UTF-8")
+                if found := _NOT_TEXT.search(line):
+                    byte = ord(found.group()) & 0xFF
+                    cause = f"not UTF-8 text (byte {byte:#04x}); save it as UTF-8, with no NULs"
+                    raise unreadable(path, number, cause)
                 if len(line) > MAX_RECORD_CHARACTERS:
                     cause = f"longer than the limit of {MAX_RECORD_CHARACTERS:,} characters"
                     raise unreadable(path, number, cause)
