@@ -31,8 +31,8 @@ def default_field(path: Path, head: Sequence[tuple[int, Record]]) -> str:
     if is_table and not _heads_a_column(name, [str(record[name]) for _, record in head]):
         cause = (
             f"the first row, {name[:60]!r}, looks like a title or a text and not a header; delete "
-            "a title, add the header 'text', name a file with commas or semicolons .csv, or confirm "
-            "the column's name with --text-field"
+            "a title, add the header 'text', name a file with commas or semicolons .csv, or "
+            "confirm the column's name with --text-field"
         )
         raise unreadable(path, line, cause)
     return name
