@@ -1,0 +1,1 @@
+"""The published robustness tests: one search, and a generator of candidates for each recipe."""

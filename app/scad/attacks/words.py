@@ -1,0 +1,70 @@
+"""Words as spans of a text, and edits to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import regex
+
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:['’]\p{L}+)*")
+
+# Negations and degree words are here because changing one changes what the text says.
+_STOP_WORDS = """
+    about above after again against ain't all almost also although am among an and another any
+    anyone anything are aren't as at be because been before being below between both br but by ca
+    can can't cannot could couldn't did didn't do does doesn't doing don't down during each either
+    else enough even ever every few for from further had hadn't has hasn't have haven't having he
+    her here hers herself him himself his how however i'd i'll i'm i've if in into is isn't it
+    it's its itself just least less ll lrb may me might more most much must my myself n't neither
+    never no nobody none nor not nothing now nowhere of off on once one only onto or other our ours
+    ourselves out over own re rrb same shall she should shouldn't so some something such than that
+    that's the their theirs them themselves then there there's these they they're this those
+    though through to too under unless until up upon us ve very was wasn't we we're were weren't
+    what when where whether which while who whom whose why will with within without wo won't would
+    wouldn't yet you you'll you're you've your yours yourself
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+
+@dataclass(frozen=True)
+class Word:
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    """`original[start:end]` becomes `replacement`."""
+
+    start: int
+    end: int
+    replacement: str
+
+
+def find_words(text: str) -> list[Word]:
+    return [Word(*match.span(), match[0]) for match in _WORD.finditer(text)]
+
+
+def is_content(word: str) -> bool:
+    return len(word) > 1 and word.lower().replace("’", "'") not in STOP_WORDS
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    for edit in sorted(edits, reverse=True):
+        text = text[: edit.start] + edit.replacement + text[edit.end :]
+    return text
+
+
+def edited_spans(edits: Iterable[Edit]) -> list[tuple[int, int]]:
+    """Where each replacement lies in the edited text, left to right."""
+    spans, shift = [], 0
+    for edit in sorted(edits):
+        spans.append((edit.start + shift, edit.start + shift + len(edit.replacement)))
+        shift += len(edit.replacement) - (edit.end - edit.start)
+    return spans
+
+
+def match_case(replacement: str, word: str) -> str:
+    if word.isupper():
+        return replacement.upper()
+    return replacement.capitalize() if word[:1].isupper() else replacement
