@@ -7,6 +7,8 @@ from scipy.special import logsumexp
 
 from scad.arrays import Floats, Ints
 
+_REMEMBERED_TEXTS = 200_000
+
 Logits = Callable[[Sequence[str]], Floats]
 
 Objective = Callable[[Sequence[str], Ints], Floats]
@@ -40,6 +42,8 @@ class Remembered:
         self._known: dict[str, Floats] = {}
 
     def __call__(self, texts: Sequence[str]) -> Floats:
+        if len(self._known) > _REMEMBERED_TEXTS:
+            self._known.clear()
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             self._known.update(zip(new, self._logits(new), strict=True))
         return np.array([self._known[text] for text in texts])
