@@ -12,7 +12,19 @@ COMMANDS = ("fit", "serve", "gateway", "score", "inspect", "calibrate", "attack"
 _EXTRAS = {
     **dict.fromkeys(("onnxruntime", "faiss"), "the `cpu` or the `gpu` extra"),
     **dict.fromkeys(
-        ("jinja2", "onnx", "optimum", "sklearn", "torch", "transformers", "wordfreq"),
+        (
+            "huggingface_hub",
+            "jinja2",
+            "lemminflect",
+            "onnx",
+            "optimum",
+            "platformdirs",
+            "sklearn",
+            "torch",
+            "transformers",
+            "vaderSentiment",
+            "wordfreq",
+        ),
         "the `fit` extra",
     ),
 }

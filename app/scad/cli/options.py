@@ -45,3 +45,9 @@ traffic_option = click.option(
     required=True,
     help="Honest texts like production's, which the classifier was not trained on.",
 )
+max_tokens_option = click.option(
+    "--max-tokens",
+    type=click.IntRange(min=1),
+    default=400_000,
+    help="Bounds the time: tokens used of each file. Traffic keeps at least 10 / rate texts.",
+)

@@ -1,0 +1,1 @@
+"""The fitted folder: manifest, checksums, atomic write and load."""

@@ -1,0 +1,1 @@
+"""The exported classifier: tokenizer, windows, batches and the ONNX Runtime session."""

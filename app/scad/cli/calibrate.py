@@ -1,0 +1,28 @@
+from typing import Any
+
+import click
+
+from scad.cli import options, summary
+
+
+@click.command("calibrate")
+@options.artifact_argument
+@options.traffic_option
+@options.out_option
+@click.option(
+    "--false-alarm-rate",
+    type=options.RATE,
+    help="The share of honest texts to reject.  [default: the artifact's]",
+)
+@options.text_field_option
+@options.max_texts_option
+@options.max_tokens_option
+@options.seed_option
+@options.device_option
+@options.threads_option
+def command(**settings: Any) -> None:
+    """Set new thresholds from new traffic, for another rate, or on other hardware."""
+    from scad.fitting.recalibrate import CalibrateJob, recalibrate
+
+    job = CalibrateJob(**settings)
+    click.echo(summary.after_writing(*recalibrate(job), job.out))

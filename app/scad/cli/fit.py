@@ -1,0 +1,41 @@
+from typing import Any
+
+import click
+
+from scad.cli import options, summary
+
+
+@click.command("fit")
+@click.option("--model", required=True, metavar="ID_OR_DIR", help="A Hugging Face classifier.")
+@click.option("--revision", help="The hub branch, tag or commit.")
+@options.traffic_option
+@click.option(
+    "--reference",
+    type=options.FILE,
+    help="More honest texts, such as the training set. They never set a threshold.",
+)
+@options.out_option
+@click.option(
+    "--false-alarm-rate",
+    type=options.RATE,
+    default=0.01,
+    help="The share of honest texts to reject.",
+)
+@click.option(
+    "--detector", type=click.Choice(["scad", "scad-likelihood", "confidence"]), default="scad"
+)
+@click.option(
+    "--subspaces", type=click.IntRange(1, 64), help="How many.  [default: the largest eigen-gap]"
+)
+@options.text_field_option
+@options.max_texts_option
+@options.max_tokens_option
+@options.seed_option
+@options.device_option
+@options.threads_option
+def command(**settings: Any) -> None:
+    """Export a classifier and learn what honest traffic looks like."""
+    from scad.fitting.job import FitJob, fit
+
+    job = FitJob(**settings)
+    click.echo(summary.after_writing(*fit(job), job.out))

@@ -1,0 +1,1 @@
+"""Detectors: frozen state and NumPy scoring. `scad.fitting` learns the state."""

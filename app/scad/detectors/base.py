@@ -1,0 +1,70 @@
+"""What a detector is given, what it answers, and how it is stored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self
+
+import numpy as np
+
+from scad.arrays import Arrays, Floats, Ints
+from scad.classifier.model import Classifier, Encoding
+from scad.classifier.windows import Window
+from scad.detectors.subspaces import Placement
+from scad.verdict import Suspect
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Honest `features` (n, D) and the `classes` (n,) that the classifier gave them."""
+
+    features: Floats
+    classes: Ints
+
+
+@dataclass(frozen=True)
+class FirstPass:
+    """What one forward pass tells of n windows."""
+
+    windows: Sequence[Window]
+    encoding: Encoding
+    placement: Placement
+
+
+@dataclass(frozen=True)
+class Findings:
+    """For each window a score, higher when more suspicious, and the words that look tampered."""
+
+    scores: Floats
+    suspects: Sequence[tuple[Suspect, ...]]
+
+
+@dataclass(frozen=True)
+class Detector(ABC):
+    """A window's findings must not depend on the other windows in its batch."""
+
+    needs_states: ClassVar[bool] = False
+
+    @abstractmethod
+    def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
+        """`classifier` is there for one batched second pass."""
+
+    def arrays(self) -> Arrays:
+        """The detector's part of the artifact. By default each field is one array."""
+        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def restore(cls, arrays: Arrays, samples: Callable[[], Samples]) -> Self:
+        """The inverse of `arrays`. `samples` reads the artifact's FAISS index."""
+        return cls(**arrays)
+
+
+@dataclass(frozen=True)
+class FeatureDetector(Detector):
+    """A detector that reads only the logits and the feature."""
+
+    @abstractmethod
+    def score(self, encoding: Encoding) -> Floats: ...
+
+    def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
+        return Findings(self.score(first.encoding), [()] * len(first.windows))

@@ -1,0 +1,11 @@
+"""The detectors that can be served, by their `--detector` names."""
+
+from scad.detectors.base import Detector
+from scad.detectors.confidence import Confidence
+from scad.detectors.scad import Likelihood, Residual
+
+DETECTORS: dict[str, type[Detector]] = {
+    "scad": Residual,
+    "scad-likelihood": Likelihood,
+    "confidence": Confidence,
+}

@@ -1,0 +1,91 @@
+"""The one scoring path, up to calibration: what is fitted, measured and served all goes through it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scad.classifier.model import Classifier
+from scad.classifier.windows import Window
+from scad.detectors.base import Detector, FirstPass
+from scad.detectors.subspaces import Subspaces
+from scad.errors import ScoringError
+from scad.verdict import Suspect
+
+
+@dataclass(frozen=True, slots=True)
+class WindowScore:
+    window: Window
+    raw: float
+    probabilities: tuple[float, ...]
+    subspace: int
+    log_likelihood: float
+    radius: float
+    residual: float
+    suspects: tuple[Suspect, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class TextScore:
+    """The most suspicious window speaks for the text; the label is the first window's."""
+
+    worst: WindowScore
+    probabilities: tuple[float, ...]
+    predicted: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Scorer:
+    classifier: Classifier
+    subspaces: Subspaces
+    detector: Detector
+
+    def score_windows(self, windows: Sequence[Window]) -> list[WindowScore]:
+        batches = self.classifier.batches(windows)
+        parts = self.classifier.across_lanes(
+            lambda batch: self._score_batch([windows[index] for index in batch]), batches
+        )
+        by_index = {
+            index: score
+            for batch, part in zip(batches, parts, strict=True)
+            for index, score in zip(batch, part, strict=True)
+        }
+        return [by_index[index] for index in range(len(windows))]
+
+    def score_texts(self, texts: Sequence[str]) -> list[TextScore]:
+        split = self.classifier.split(texts)
+        scores = iter(self.score_windows([window for windows in split for window in windows]))
+        return [merge([next(scores) for _ in windows]) for windows in split]
+
+    def _score_batch(self, windows: Sequence[Window]) -> list[WindowScore]:
+        encoding = self.classifier.run(windows, self.detector.needs_states)
+        placement = self.subspaces.place(encoding.features)
+        findings = self.detector.judge(FirstPass(windows, encoding, placement), self.classifier)
+        columns = (
+            windows,
+            findings.scores.tolist(),
+            map(tuple, encoding.probabilities.tolist()),
+            placement.subspace.tolist(),
+            placement.log_likelihood.tolist(),
+            placement.radius.tolist(),
+            placement.residual.tolist(),
+            findings.suspects,
+        )
+        return [WindowScore(*row) for row in zip(*columns, strict=True)]
+
+
+def merge(scores: Sequence[WindowScore]) -> TextScore:
+    """`scores` are one text's, in order. NaN compares false with any threshold, so it is an error."""
+    for score in scores:
+        numbers = (score.raw, score.log_likelihood, score.residual, *score.probabilities)
+        if not all(map(math.isfinite, numbers)):
+            raise ScoringError(
+                "the model gave a value that is not finite; the text was not checked"
+            )
+    probabilities = scores[0].probabilities
+    return TextScore(
+        worst=max(scores, key=lambda score: score.raw),
+        probabilities=probabilities,
+        predicted=probabilities.index(max(probabilities)),
+        tokens=sum(len(score.window) for score in scores),
+    )

@@ -1,0 +1,1 @@
+"""The offline job and all learning. `job.py` reads from top to bottom."""

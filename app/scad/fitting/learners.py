@@ -1,0 +1,20 @@
+"""Learns the detector that the user named."""
+
+from collections.abc import Callable
+
+from scad.classifier.model import Classifier
+from scad.detectors.base import Detector, Samples
+from scad.detectors.registry import DETECTORS
+from scad.fitting.honest import FOLDS, Geometry, Honest, Learned
+
+_FROM_SAMPLES: dict[str, Callable[[Samples, int], Detector]] = {}
+
+
+def learn(
+    name: str, honest: Honest, geometry: Geometry, classifier: Classifier, seed: int
+) -> Learned:
+    if fit := _FROM_SAMPLES.get(name):
+        by_fold = [fit(honest.samples(seed, without=fold), seed) for fold in range(FOLDS)]
+        return Learned(fit(honest.samples(seed), seed), by_fold)
+    stateless = DETECTORS[name]()
+    return Learned(stateless, [stateless] * FOLDS)
