@@ -1,0 +1,1 @@
+"""The HTTP service: `scad serve` and `scad gateway`."""

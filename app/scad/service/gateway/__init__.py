@@ -1,0 +1,1 @@
+"""`scad gateway`: a reverse proxy that checks texts on their way to an existing API."""

@@ -1,0 +1,93 @@
+"""The JSON that the routes take and give. Requests are validated; answers only described."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from scad.service.problems import Problem, Refusal
+
+Texts = Annotated[list[str], Field(fail_fast=True)]
+OneText = Annotated[list[str], Field(min_length=1, max_length=1, fail_fast=True)]
+
+
+def _only_bool(value: object) -> object:
+    """Pydantic takes 0 for the literal False, even when strict."""
+    return value if isinstance(value, bool) else repr(value)
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class ScoreRequest(Body):
+    texts: Texts = Field(examples=[["A warm and funny film.", "A dull and terrbile film."]])
+
+
+class PredictParameters(Body):
+    top_k: int | None = Field(None, ge=1, description="Give only the likeliest labels.")
+    function_to_apply: Literal["softmax"] | None = None
+
+
+class PredictRequest(Body):
+    inputs: str | Texts | Annotated[list[OneText], Field(fail_fast=True)] = Field(
+        description="A text, a list of texts, or a list of lists of one text.",
+        examples=["A warm and funny film."],
+    )
+    parameters: PredictParameters | None = None
+    raw_scores: Annotated[Literal[False], BeforeValidator(_only_bool)] | None = None
+
+
+class SuspectOut(BaseModel):
+    start: int = Field(description="In code points, into the text as sent.")
+    end: int
+    text: str
+    repair: str
+
+
+class Result(BaseModel):
+    reject: bool = Field(description="Whether p_value is at most the false alarm rate.")
+    score: float = Field(description="Higher is more suspicious.")
+    p_value: float = Field(ge=0, le=1, description="The share of honest texts that score as high.")
+    label: str = Field(description="The classifier's own answer.")
+    confidence: float = Field(ge=0, le=1)
+    subspace: int
+    log_likelihood: float
+    radius: float
+    residual: float
+    suspects: list[SuspectOut]
+
+
+class ScoreResponse(BaseModel):
+    artifact: str
+    results: list[Result]
+
+
+class Prediction(BaseModel):
+    label: str
+    score: float
+
+
+class Health(BaseModel):
+    status: Literal["ok", "draining", "scorer stopped"]
+
+
+class Error(BaseModel):
+    error: str
+    code: Problem
+
+
+AnyBody = TypeVar("AnyBody", bound=Body)
+
+
+def parse(model: type[AnyBody], body: bytes) -> AnyBody:
+    try:
+        return model.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors(include_input=False, include_url=False)[0]
+    if first["type"] == "json_invalid":
+        raise Refusal(Problem.MALFORMED, first["msg"])
+    if first["loc"][:1] == ("inputs",):
+        message = "inputs: send a text, a list of texts, or a list of lists of one text"
+    else:
+        message = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
+    raise Refusal(Problem.INVALID_REQUEST, message)

@@ -1,0 +1,102 @@
+import http.client
+import json
+
+import pytest
+
+from scad.errors import InputError
+from scad.service.gateway.upstream import parse_origin
+from tests.servers import wait_until
+from tests.service import wire
+
+MODES = ["shadow", "flag", "enforce"]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_requests_and_answers_cross_unchanged(front, api, good, mode):
+    server = front(mode)
+    body = f'{{ "n" :1.50,\n"who":"Zoë\\u00e9", "inputs": {json.dumps(good)} }} '.encode()
+    headers = [
+        b"Content-Type: application/json; charset=UTF-8",
+        b"Authorization: Bearer the-clients-own",
+        "X-Name: Zoë".encode(),
+        b"X-Twice: 1",
+        b"X-Twice: 2",
+        b"X-Forwarded-For: 192.0.2.1",
+        b"Connection: X-Hop",
+        b"X-Hop: 1",
+        b"Proxy-Authorization: for-a-proxy",
+    ]
+    for _ in range(2):
+        reply = wire.reply(server.send(wire.request(b"/predict", body, *headers)))
+    received = api.received[-1]
+    assert received.body == body
+    assert {(name.lower(), value) for name, value in received.headers.items()} - {
+        ("x-scad-rejected", "none")
+    } == {
+        ("host", api.url.removeprefix("http://")),
+        ("content-length", str(len(body))),
+        ("content-type", "application/json; charset=UTF-8"),
+        ("authorization", "Bearer the-clients-own"),
+        ("x-name", "Zoë".encode().decode("latin-1")),
+        ("x-twice", "1"),
+        ("x-twice", "2"),
+        ("x-forwarded-for", "192.0.2.1, 127.0.0.1"),
+        ("x-forwarded-host", "test"),
+        ("x-request-id", reply.headers["x-request-id"]),
+    }
+    assert (reply.status, reply.body) == (200, json.dumps(api.classify(body)).encode())
+    assert reply.headers.get_all("set-cookie") == ["a=1", "b=2"]
+    assert len(reply.headers.get_all("date")) == 1
+    assert "keep-alive" not in reply.headers
+
+
+def test_redirects_and_head_requests_are_relayed(front, api):
+    server = front("shadow")
+    assert server.client.get("/moved").status_code == 302
+    assert server.client.head("/health").status_code == 418
+    assert [received.target for received in api.received] == ["/moved", "/health"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "reason"),
+    [("hang", 504, "timeout"), ("drop", 502, "failed"), ("truncate", 502, "failed")],
+)
+def test_a_failing_upstream_gets_a_post_once(front, api, good, fault, status, reason):
+    server = front("enforce", {"upstream_timeout": 2})
+    # Leaves a connection to reuse: the case in which HTTP clients retry.
+    assert server.client.post("/predict", json={"inputs": good}).status_code == 200
+    api.fault = fault
+    assert server.client.post("/predict", json={"inputs": good}).status_code == status
+    assert len(api.received) == 2
+    assert server.metric("scad_gateway_upstream_errors_total", reason=reason) == 1
+
+
+def test_a_stream_that_breaks_does_not_look_whole(front, api):
+    api.fault = "truncate"
+    request = wire.head(b"/health", b"X-Chunk-The-Answer: 1", method=b"GET")
+    with pytest.raises(http.client.IncompleteRead):
+        wire.reply(front("enforce").send(request))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_changed_model_shows_as_disagreement(front, api, good, mode):
+    server = front(mode)
+
+    def labels():
+        results = ("agree", "disagree", "unreadable")
+        return [server.metric("scad_gateway_labels_total", result=result) for result in results]
+
+    server.client.post("/predict", json={"inputs": [good] * 3})
+    api.fault = "relabel"
+    server.client.post("/predict", json={"inputs": good}, headers={"x-chunk-the-answer": "1"})
+    wait_until(lambda: sum(labels()) == 4)
+    assert labels() == [3, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["localhost:9000", "ftp://api", "http://", "http://u:p@api", "http://api/v1", "http://[x"],
+)
+def test_an_upstream_is_an_origin(url):
+    with pytest.raises(InputError, match="--upstream"):
+        parse_origin(url)

@@ -1,0 +1,161 @@
+import gzip
+import math
+import re
+
+import pytest
+
+from tests.servers import wait_until
+from tests.service import wire
+
+JSON = {"content-type": "application/json"}
+
+
+def assert_same(result, verdict):
+    expected = verdict.as_dict()
+    assert result.keys() == expected.keys()
+    for key, value in expected.items():
+        assert result[key] == (pytest.approx(value, abs=1e-3) if type(value) is float else value)
+
+
+def test_answers_with_the_guards_verdicts_in_order(shared, tiny_guard, demo_texts, bad):
+    texts = [*demo_texts[:120], bad, " ".join(demo_texts[:100]), "ok"]
+    answer = shared.score(*texts).json()
+    assert answer["artifact"] == tiny_guard.artifact.manifest.id
+    for result, verdict in zip(answer["results"], tiny_guard.score(texts), strict=True):
+        assert_same(result, verdict)
+
+
+def test_reads_a_long_text_to_its_end(start, tiny_guard, good):
+    server = start()
+    text = f"{good} " * (19_000 // (len(good) + 1)) + "zq xv terrbile"
+    assert_same(server.score(text).json()["results"][0], tiny_guard.score([text])[0])
+    (windows,) = tiny_guard.split([text])
+    assert len(windows) > 1
+    assert sum(map(len, server.guard.batches)) == len(windows)
+
+
+def test_padding_with_spaces_hides_nothing(shared, bad):
+    (result,) = shared.score(" " * 15_000 + bad).json()["results"]
+    assert result["reject"]
+
+
+@pytest.mark.parametrize("text", ["", " ", "\u200b", "\0", "thanks", ">>>>>>>>", "×", "a" * 10_000])
+def test_odd_texts_get_finite_verdicts(shared, text):
+    (result,) = shared.score(text).json()["results"]
+    numbers = ("score", "p_value", "confidence", "log_likelihood", "radius", "residual")
+    assert all(math.isfinite(result[key]) for key in numbers)
+
+
+def test_no_texts_get_no_results(shared):
+    assert shared.score().json()["results"] == []
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (b'{"texts": [NaN]}', 422),
+        (b'{"texts": ["secret", 1]}', 422),
+        (b'{"texts": "secret"}', 422),
+        (b'{"secret": []}', 422),
+        (b'["secret"]', 422),
+        (b'{"texts": ["secret\xff"]}', 400),
+        (b'{"texts": ["secret\\ud800bad"]}', 400),
+        (b'{"texts": ["secret"', 400),
+        (b"", 400),
+        pytest.param(b"[" * 100_000, 400, id="nested"),
+        pytest.param(b'{"texts": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", 400, id="closed"),
+    ],
+)
+def test_a_bad_body_is_refused_and_not_echoed(shared, body, status):
+    response = shared.client.post("/v1/score", content=body, headers=JSON)
+    assert response.status_code == status
+    assert response.json().keys() == {"error", "code"}
+    assert "secret" not in response.text
+
+
+def test_only_plain_json_is_read(shared):
+    body = b'{"texts": ["fine"]}'
+    for content, headers in [
+        (body, {}),
+        (body, {"content-type": "text/plain"}),
+        (gzip.compress(body), JSON | {"content-encoding": "gzip"}),
+    ]:
+        assert shared.client.post("/v1/score", content=content, headers=headers).status_code == 415
+
+
+def test_limits_are_named(start):
+    server = start(max_texts=2, max_text_chars=5, max_body_bytes=100)
+    assert server.score("12345", "×××××").status_code == 200
+    for texts, flag in [
+        ("abc", "--max-texts"),
+        (["123456"], "--max-text-chars"),
+        (["x" * 100], "--max-body-bytes"),
+    ]:
+        response = server.score(*texts)
+        assert (response.status_code, response.json()["code"]) == (413, "too_large")
+        assert flag in response.json()["error"]
+
+
+def test_a_large_body_is_refused_before_it_ends(start):
+    server = start(max_body_bytes=100)
+    declared = wire.head(b"/v1/score", wire.JSON, b"Content-Length: 101")
+    chunked = wire.head(b"/v1/score", wire.JSON, b"Transfer-Encoding: chunked")
+    assert wire.reply(server.send(declared)).status == 413
+    assert wire.reply(server.send(chunked + wire.chunk(b" " * 60) * 2)).status == 413
+
+
+def test_unfinished_large_bodies_cannot_fill_the_memory(start):
+    server = start(max_body_bytes=100_000, body_timeout=100)
+    unfinished = wire.head(b"/v1/score", wire.JSON, b"Content-Length: 100000") + b" " * 99_000
+    for _ in range(40):
+        server.send(unfinished)
+    wait_until(lambda: server.metric("scad_errors_total", reason="overloaded") >= 8)
+    assert server.score("fine").status_code == 200
+
+
+def test_slow_senders_are_cut_off(start):
+    server = start(body_timeout=0.2)
+    slow_body = server.send(wire.score_request("fine")[:-1])
+    slow_head = server.send(b"POST /v1/score HTTP/1.1\r\nHo")
+    assert wire.reply(slow_body).status == 408
+    assert slow_head.recv(1) == b""
+
+
+def test_an_endless_head_is_refused(shared):
+    assert wire.reply(shared.send(b"GET / HTTP/1.1\r\nX: " + b"x" * 2**16)).status == 400
+
+
+def test_a_client_that_offers_http2_is_answered_in_http1(shared):
+    offer = (b"Connection: Upgrade, HTTP2-Settings", b"Upgrade: h2c", b"HTTP2-Settings: AAEAAEAA")
+    request = wire.request(b"/v1/score", b'{"texts": ["fine"]}', wire.JSON, *offer)
+    assert len(wire.reply(shared.send(request)).json()["results"]) == 1
+
+
+def test_unknown_routes_and_methods(shared):
+    assert shared.client.get("/v1/score/").json()["code"] == "not_found"
+    response = shared.client.get("/v1/score")
+    assert (response.status_code, response.headers["allow"]) == (405, "POST")
+
+
+def test_keeps_a_safe_request_id_and_replaces_any_other(shared):
+    def answered(given):
+        return shared.client.get("/v1/info", headers={"x-request-id": given}).headers[
+            "x-request-id"
+        ]
+
+    assert answered("trace-1.a_b") == "trace-1.a_b"
+    assert re.fullmatch("[0-9a-f]{16}", answered('a "text"'))
+
+
+def test_info_names_what_serves(shared, tiny_guard):
+    info = shared.admin("/v1/info").json()
+    assert info["device"] == tiny_guard.classifier.device
+    assert (info["mode"], info["limits"]["max_texts"]) == ("enforce", 256)
+
+
+def test_the_docs_page_loads_nothing_from_elsewhere(shared):
+    links = re.findall(r'(?:src|href)="([^"]+)"', shared.admin("/docs").text)
+    assert links
+    for link in links:
+        assert re.match("/[^/]", link)
+        assert shared.admin(link).status_code == 200

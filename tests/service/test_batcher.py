@@ -1,0 +1,166 @@
+import random
+
+import psutil
+import pytest
+
+from tests.servers import serve, wait_until
+from tests.service import wire
+
+FILLER = wire.score_request("fine")
+
+
+def queue_up(server, requests):
+    """Sends the requests while every lane is held, and returns their connections."""
+    waiting = server.occupy_lanes(FILLER)
+    connections = []
+    for request in requests:
+        connections.append(server.send(request))
+        waiting += 1
+        wait_until(lambda waiting=waiting: server.queued() == waiting)
+    return connections
+
+
+def test_callers_share_batches_and_get_their_own_verdicts(start, tiny_guard, demo_texts):
+    server = start()
+    texts = [*demo_texts[:30], " ".join(demo_texts[:60])]
+    connections = queue_up(server, map(wire.score_request, texts))
+    server.guard.release()
+    for connection, text in zip(connections, texts, strict=True):
+        (result,) = wire.reply(connection).json()["results"]
+        (alone,) = tiny_guard.score([text])
+        assert result["reject"] == alone.reject
+        assert result["score"] == pytest.approx(alone.score, abs=1e-3)
+    assert max(map(len, server.guard.batches)) > 4
+    budget = tiny_guard.classifier.batch_tokens
+    assert all(len(batch) == 1 or sum(map(len, batch)) <= budget for batch in server.guard.batches)
+
+
+def test_a_lone_surrogate_fails_only_its_caller(start):
+    server = start()
+    others = queue_up(server, [wire.score_request("good"), wire.score_request("bad")])
+    assert wire.reply(server.send(wire.score_request("ok\ud800bad"))).status == 400
+    server.guard.release()
+    assert [wire.reply(other).status for other in others] == [200, 200]
+
+
+def test_a_short_request_overtakes_huge_ones_before_they_are_tokenized(start, demo_texts):
+    server = start()
+    huge = wire.score_request(*[" ".join(demo_texts[:300])[:20_000]] * 20)
+    *_, short = queue_up(server, [huge, huge, huge, wire.score_request("overtaker")])
+    server.guard.release()
+    assert wire.reply(short).status == 200
+    lanes = server.guard.classifier.lanes
+    assert server.guard.split_texts.index("overtaker") <= lanes + 3
+
+
+def test_texts_of_clients_that_left_are_not_computed(start):
+    server = start()
+    for connection in queue_up(server, [wire.score_request("gone")] * 50):
+        connection.close()
+    wait_until(lambda: server.metric("scad_requests_total", status="499") == 50)
+    server.guard.release()
+    assert server.score("fine").status_code == 200
+    assert "gone" not in server.guard.split_texts
+
+
+def test_a_full_queue_answers_429(start, two_lanes):
+    server = start(max_queue_requests=two_lanes.classifier.lanes + 1)
+    (last,) = queue_up(server, [FILLER])
+    response = server.score("one too many")
+    assert (response.status_code, response.headers["retry-after"]) == (429, "1")
+    server.guard.release()
+    assert wire.reply(last).status == 200
+
+
+def test_large_requests_leave_room_for_small_ones(start):
+    server = start(max_queue_chars=10_000)
+    assert server.score("a " * 8000).status_code == 200
+    queue_up(server, [wire.score_request("a " * 2000)])
+    assert server.score("a " * 2000).status_code == 429
+    small = server.send(FILLER)
+    wait_until(lambda: server.queued() == server.guard.classifier.lanes + 2)
+    server.guard.release()
+    assert wire.reply(small).status == 200
+
+
+def test_a_deadline_ends_the_request_and_frees_its_place(start):
+    server = start(request_timeout=0.2)
+    server.guard.hold()
+    response = server.score("fine")
+    assert (response.status_code, response.json()["code"]) == (504, "deadline")
+    assert server.metric("scad_queue_size") == 0
+
+
+def test_a_hung_model_fails_liveness(start, monkeypatch):
+    monkeypatch.setattr("scad.service.scorer.MIN_HANG_SECONDS", 0)
+    server = start(request_timeout=0.2)
+    server.occupy_lanes(FILLER)
+    wait_until(lambda: server.admin("/health/live").status_code == 503)
+
+
+def test_after_the_model_raises_the_next_request_succeeds(start):
+    server = start()
+    faults = [RuntimeError("boom")]
+
+    def raise_once(windows):
+        if faults:
+            raise faults.pop()
+
+    server.guard.before = raise_once
+    response = server.score("fine")
+    assert (response.status_code, response.json()["code"]) == (500, "scoring_failed")
+    assert server.score("fine").status_code == 200
+    assert server.admin("/health/live").status_code == 200
+
+
+def test_a_text_that_breaks_a_batch_fails_only_its_caller(start, tiny_guard):
+    server = start()
+    poison = "a a a a a a a a a"
+    ((window,),) = tiny_guard.split([poison])
+
+    def choke(windows):
+        if len(window) in map(len, windows):
+            raise RuntimeError("boom")
+
+    server.guard.before = choke
+    connections = queue_up(server, map(wire.score_request, ["a", poison, "a", "a", "a", "a"]))
+    server.guard.release()
+    assert [wire.reply(one).status for one in connections] == [200, 500, 200, 200, 200, 200]
+    assert any(len(batch) > 1 and len(window) in map(len, batch) for batch in server.guard.batches)
+
+
+def test_a_dead_batcher_fails_its_callers_and_liveness(start):
+    server = start()
+
+    def die(windows):
+        raise SystemExit
+
+    server.guard.before = die
+    assert [server.score("fine").status_code for _ in range(2)] == [503, 503]
+    assert server.admin("/health/live").status_code == 503
+    assert server.admin("/health/ready").status_code == 503
+
+
+def test_nan_from_the_encoder_is_an_error(start, nan_encoder):
+    server = start()
+    with nan_encoder():
+        response = server.score("fine")
+        predicted = server.client.post("/predict", json={"inputs": "fine"})
+    assert (response.status_code, response.json()["code"]) == (500, "scoring_failed")
+    assert predicted.status_code == 500
+    assert server.metric("scad_texts_total") == 0
+
+
+def test_memory_levels_off_over_random_shapes(tiny_artifact, demo_texts):
+    words, rng = " ".join(demo_texts[:200]).split(), random.Random(0)
+    with serve(tiny_artifact) as server:
+
+        def memory_after(requests):
+            for _ in range(requests):
+                lengths = [int(2 ** rng.uniform(0, 8)) for _ in range(rng.randint(1, 3))]
+                texts = [" ".join(rng.choices(words, k=length)) for length in lengths]
+                server.score(*texts).raise_for_status()
+            return psutil.Process(server.process.pid).memory_info().rss
+
+        warm = memory_after(200)
+        assert memory_after(1000) - warm < 16 * 2**20

@@ -1,0 +1,109 @@
+"""The real server on a thread of the test's process, around a guard that a test can disturb."""
+
+import asyncio
+import contextlib
+import socket
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import uvloop
+
+from scad.service.api import create_app
+from scad.service.auth import read_keys
+from scad.service.gateway.process import proxy_app
+from scad.service.listener import Listener, bind, url_of
+from scad.service.settings import Settings
+from scad.service.state import Loaded, Service, Source
+from tests.servers import PATIENCE, Endpoints, wait_until
+
+
+class WatchedGuard:
+    """The real guard. It records its batches, calls `before` on each, and can be held."""
+
+    def __init__(self, guard):
+        self._guard = guard
+        self._open = threading.Event()
+        self._open.set()
+        self.batches = []
+        self.split_texts = []
+        self.before = lambda windows: None
+
+    def __getattr__(self, name):
+        return getattr(self._guard, name)
+
+    def split(self, texts):
+        self.split_texts += texts
+        return self._guard.split(texts)
+
+    def score_windows(self, windows):
+        self.batches.append(windows)
+        self._open.wait(PATIENCE)
+        self.before(windows)
+        return self._guard.score_windows(windows)
+
+    def hold(self):
+        self._open.clear()
+
+    def release(self):
+        self._open.set()
+
+
+class Threaded(Endpoints):
+    def __init__(self, guard, gateway=None, **settings):
+        self.guard = guard
+        self._sockets = []
+        started = Future()
+        main = self._main(Settings(directory=Path(), **settings), gateway, started)
+        self._thread = threading.Thread(target=uvloop.run, args=(main,), daemon=True)
+        self._thread.start()
+        super().__init__(*started.result(PATIENCE))
+
+    async def _main(self, settings, gateway, started):
+        self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
+        async with contextlib.AsyncExitStack() as stack:
+            source = Source(settings, "127.0.0.1", is_gateway=bool(gateway))
+            keys = read_keys(settings, source.address)
+            service = Service(source, Loaded(settings.mode, keys, self.guard))
+            stack.callback(service.scorer.close)
+            apps = [create_app(service)]
+            if gateway:
+                apps.insert(0, await stack.enter_async_context(proxy_app(service, gateway)))
+            urls = []
+            for app in apps:
+                bound = stack.enter_context(bind("127.0.0.1", 0))
+                listener = Listener(app, bound, settings, date_header=app is apps[-1])
+                listener.start()
+                stack.push_async_callback(listener.stop)
+                urls.append(url_of(bound))
+            started.set_result((urls[0], urls[-1]))
+            await self._stop.wait()
+
+    def close(self):
+        self.guard.release()
+        self.client.close()
+        for connection in self._sockets:
+            connection.close()
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._stop.set)
+        self._thread.join(PATIENCE)
+
+    def send(self, data: bytes) -> socket.socket:
+        """Opens a connection of its own and writes `data`, with no client library between."""
+        connection = socket.create_connection(("127.0.0.1", urlsplit(self.url).port), PATIENCE)
+        self._sockets.append(connection)
+        connection.sendall(data)
+        return connection
+
+    def queued(self) -> float:
+        return self.metric("scad_queue_size", resource="requests")
+
+    def occupy_lanes(self, request: bytes) -> int:
+        """Holds the guard and gives each lane a request, so that later ones wait in the queue."""
+        self.guard.hold()
+        for _ in range(self.guard.classifier.lanes):
+            before = len(self.guard.batches)
+            self.send(request)
+            wait_until(lambda before=before: len(self.guard.batches) > before)
+        return self.guard.classifier.lanes
