@@ -11,6 +11,11 @@ def cpu_limit(root: Path = Path("/")) -> int:
     return max(1, int(min([cores or 1, *_quotas(root)])))
 
 
+def has_vnni() -> bool:
+    """Whether the CPU sums products of bytes in 32 bits."""
+    return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_words(Path("/proc/cpuinfo")))
+
+
 def _quotas(root: Path) -> Iterator[float]:
     mount = root / "sys/fs/cgroup"
     own = [line[3:] for line in _words(root / "proc/self/cgroup") if line.startswith("0::")]

@@ -9,12 +9,15 @@ import onnxruntime as ort
 from onnxruntime.datasets import get_example
 
 from scad.arrays import Floats, Ints
+from scad.classifier.device import has_vnni
 from scad.classifier.spec import Device, Graph, ModelSpec, graph_file
 from scad.errors import DeviceError
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 # TF32 would move fp32 scores; an arena that doubles would hoard memory.
 _CUDA_OPTIONS = {"use_tf32": "0", "arena_extend_strategy": "kSameAsRequested"}
+# These fused kernels are slower than the nodes that they replace.
+_SLOW_ON_CPU = ["SkipLayerNormFusion", "BiasGeluFusion"]
 
 
 def choose_device(wanted: str) -> Device:
@@ -44,7 +47,10 @@ def cuda_fault() -> str | None:
 
 def _open(model: str, options: ort.SessionOptions, device: Device) -> ort.InferenceSession:
     providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if device == "cuda" else [_CPU]
-    session = ort.InferenceSession(model, options, providers=providers, enable_fallback=False)
+    unwanted = [] if device == "cuda" else _SLOW_ON_CPU
+    session = ort.InferenceSession(
+        model, options, providers=providers, enable_fallback=False, disabled_optimizers=unwanted
+    )
     if device == "cuda" and _CUDA not in session.get_providers():  # it only logs a missing library
         raise DeviceError("ONNX Runtime could not load CUDA; check the driver, CUDA and cuDNN")
     return session
@@ -60,9 +66,10 @@ class Session:
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        if graph == "int8":
-            # Keeps u8·s8 products from saturating on CPUs without VNNI.
+        # Spinning threads would take the cores, and the container's quota, from the other lane.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if graph == "int8" and not has_vnni():
+            # u8·s8 products would saturate; this takes u8·u8, at half the speed.
             options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = _open(str(folder / graph_file(graph)), options, device)
 

@@ -22,7 +22,9 @@ from scad.cli import options, summary
     help="The share of honest texts to reject.",
 )
 @click.option(
-    "--detector", type=click.Choice(["scad", "scad-likelihood", "confidence"]), default="scad"
+    "--detector",
+    type=click.Choice(["scad", "scad-likelihood", "confidence", "mle", "rde", "kde"]),
+    default="scad",
 )
 @click.option(
     "--subspaces", type=click.IntRange(1, 64), help="How many.  [default: the largest eigen-gap]"

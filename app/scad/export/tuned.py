@@ -5,7 +5,6 @@ token by its own largest value and attention runs text by text, so a text's outp
 on its batch. The last layer computes only the first token's query, output and feed-forward part.
 
 Inputs: `tokens` and `positions` (T,), `lengths` (n,). Outputs: `logits`, `features`, `states`.
-The nodes are chosen for ONNX Runtime's kernels as they stand: run it with optimizations off.
 """
 
 from collections.abc import Collection

@@ -5,9 +5,14 @@ from collections.abc import Callable
 from scad.classifier.model import Classifier
 from scad.detectors.base import Detector, Samples
 from scad.detectors.registry import DETECTORS
+from scad.fitting.densities import fit_kde, fit_mle, fit_rde
 from scad.fitting.honest import FOLDS, Geometry, Honest, Learned
 
-_FROM_SAMPLES: dict[str, Callable[[Samples, int], Detector]] = {}
+_FROM_SAMPLES: dict[str, Callable[[Samples, int], Detector]] = {
+    "mle": fit_mle,
+    "rde": fit_rde,
+    "kde": fit_kde,
+}
 
 
 def learn(
