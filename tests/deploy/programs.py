@@ -6,14 +6,16 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import httpx
 import pytest
 
+from tests.servers import wait_until
+
 ROOT = Path(__file__).parents[2]
+RULES = ROOT / "docker/prometheus/rules.yml"
 
 
 def program(name: str) -> str:
@@ -46,13 +48,6 @@ def free_ports(count: int) -> list[int]:
         return [each.getsockname()[1] for each in sockets]
 
 
-def wait_until(condition: Callable[[], object], what: str, seconds: float = 120) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-
-
 @contextlib.contextmanager
 def daemon(name: str, *arguments: object, client: httpx.Client, path: str) -> Iterator[None]:
     """Runs a server from when `path` answers 200 until the block ends."""
@@ -69,7 +64,7 @@ def daemon(name: str, *arguments: object, client: httpx.Client, path: str) -> It
                 return False
 
         try:
-            wait_until(ready, name)
+            wait_until(ready)
             yield
         finally:
             process.terminate()

@@ -5,9 +5,8 @@ import re
 import pytest
 import yaml
 
-from tests.deploy.programs import ROOT, run
+from tests.deploy.programs import ROOT, RULES, run
 
-RULES = ROOT / "docker/prometheus/rules.yml"
 ALERTS = [
     rule
     for group in yaml.safe_load(RULES.read_text())["groups"]
