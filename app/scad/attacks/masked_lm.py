@@ -11,9 +11,9 @@ from scad.attacks.similarity import Embed
 from scad.attacks.words import Word, is_content, match_case
 
 MASKED_LM = "distilbert/distilbert-base-uncased"
-_PREDICTIONS = 48
-_MIN_SIMILARITY = 0.55
-_MIN_SIMILARITY_ACROSS_SENTIMENT = 0.7  # between a neutral word and a rated one
+_PREDICTIONS = 100
+_MIN_SIMILARITY = 0.45
+_MIN_SIMILARITY_ACROSS_SENTIMENT = 0.55  # between a neutral word and a rated one
 
 
 class MaskedWords:

@@ -46,7 +46,7 @@ class Recipes:
     """`min_similarity` of 0 switches the sentence filter off; no `synonyms` means the default."""
 
     synonyms: Synonyms | None = None
-    min_similarity: float = 0.8
+    min_similarity: float = 0.7
     encoder: Callable[[], Embed] = field(default=load_encoder, repr=False)
 
     def build(self, name: str) -> Recipe:

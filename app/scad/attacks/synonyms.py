@@ -1,7 +1,6 @@
 """Synonym tables: lower-case word -> its synonyms, closest first."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -60,7 +59,7 @@ def default_synonyms() -> Synonyms:
 def wordnet_synonyms(word: str, allowed: set[str]) -> list[str]:
     """Ranked by the chance that both words, met out of context, are used in the same sense."""
     wordnet = load_wordnet()
-    agreement: Counter[str] = Counter()
+    agreement: dict[str, float] = {}
     for lemma, part, tag in readings(word):
         for sense, share in wordnet.shares.get((lemma, part), {}).items():
             near = dict.fromkeys(wordnet.senses[sense].similar, _SIMILAR_WEIGHT) | {sense: 1.0}
@@ -69,10 +68,10 @@ def wordnet_synonyms(word: str, allowed: set[str]) -> list[str]:
                     forms = inflections(other, part).get(tag) if other in allowed else None
                     if other != lemma and forms:
                         chance = weight * share * wordnet.shares[other, part].get(other_sense, 0)
-                        agreement[forms[0]] = max(agreement[forms[0]], chance)
+                        agreement[forms[0]] = max(agreement.get(forms[0], 0), chance)
     return [
         other
-        for other, chance in agreement.most_common()
+        for other, chance in sorted(agreement.items(), key=lambda item: -item[1])
         if chance >= _MIN_AGREEMENT
         and other in allowed
         and other != word

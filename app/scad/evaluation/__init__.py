@@ -1,0 +1,1 @@
+"""Measures the guard and the published baselines on honest texts and attacks."""

@@ -1,0 +1,1 @@
+"""The published detectors that the guard is compared with."""

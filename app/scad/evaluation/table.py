@@ -1,0 +1,37 @@
+"""The results as plain text for a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from scad.evaluation.cases import describe
+from scad.evaluation.visible import visible
+
+_HEADER = "  detector           AUC  95% interval  recall@10%  F1@10%  recall@1%   ms/text"
+
+
+def format_results(results: Mapping[str, Any]) -> str:
+    honest, artifact = results["honest"], results["artifact"]
+    lines = [
+        f"Left out: {describe(results['left_out'])}.",
+        f"The guard ({artifact['detector']}) rejects {honest['rejected']:,} of {honest['count']:,} "
+        f"honest texts: {honest['false_alarm_rate']:.2%} (95% interval "
+        f"{honest['false_alarm_rate_low']:.2%} to {honest['false_alarm_rate_high']:.2%}), "
+        f"for a promised {artifact['false_alarm_rate']:.2%}.",
+    ]
+    if honest["count"] < 100:
+        lines.append("With under 100 honest texts, recall@1% is recall with no false alarm.")
+    for attack, result in results["attacks"].items():
+        lines += [
+            "",
+            f"{visible(attack)}: {result['count']:,} attacks, "
+            f"of which the guard rejects {result['rejected_share']:.1%}",
+            _HEADER,
+        ]
+        for name, shares in result["detectors"].items():
+            m = {key: 100 * share for key, share in shares.items()}
+            lines.append(
+                f"  {name:<16}{m['auc']:6.1f}{m['auc_low']:8.1f}-{m['auc_high']:<5.1f}"
+                f"{m['recall_at_10']:12.1f}{m['f1_at_10']:8.1f}{m['recall_at_1']:11.1f}"
+                f"{results['ms_per_text'][name]:10.1f}"
+            )
+    return "\n".join(lines)

@@ -1,0 +1,193 @@
+"""Every detector against the fixed attacks on SST-2, Yelp and IMDB, as Markdown tables.
+
+    python -m benchmarks.detection --data DIR [--artifact sst2=DIR ...] [--only sst2]
+
+A data set with no --artifact gets a default fit in the cache. Each artifact adds a row for its
+served detector; the first of a data set also supplies the baselines' features and subspaces.
+"""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.fixed_attacks import replay, short_rows, source_rows
+from benchmarks.score_cache import ScoreCache, Scorer
+from scad.arrays import Floats
+from scad.artifact.manifest import MANIFEST_FILE
+from scad.attacks.names import PUBLISHED, attack_name
+from scad.classifier.spec import graph_file
+from scad.evaluation.attack_files import Attack, read_attacks
+from scad.evaluation.baselines.catalog import Baselines
+from scad.evaluation.cases import FAILED, Cases, describe, select_cases
+from scad.evaluation.metrics import measure
+from scad.evaluation.names import ONE_PASS
+from scad.guard import Guard
+
+MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+FITS = {
+    "sst2": {"--reference": "sst2/train.jsonl", "--traffic": "sst2/dev.jsonl"},
+    "yelp": {"--traffic": "yelp/train.jsonl.gz"},
+    "imdb": {"--traffic": "imdb/train.jsonl.gz"},
+}
+HONEST_REVIEWS = 500
+FAR = tuple(attack_name(name, far_boundary=True) for name in PUBLISHED)
+FAILURES = tuple(name + FAILED for name in PUBLISHED)
+SUBSETS = {("wdr", "uapad"): (300, 50), ("wdr", "uapad", "addmu"): (80, 20)}  # honest, per attack
+ADDMU_REFERENCES = 50
+
+
+def fixed(data: Path, name: str) -> list[Attack]:
+    """Less the far-boundary searches that fell short, which may or may not have flipped."""
+    return [
+        Attack(r["attack"], r["text"], r["original"], r["label"], not r["succeeded"])
+        for r in replay(data, name)
+        if r["succeeded"] or r["attack"] in PUBLISHED
+    ]
+
+
+class DataSet:
+    def __init__(self, data: Path, name: str, guards: Sequence[Guard], store: ScoreCache) -> None:
+        self.guards, self.guard, self.store = guards, guards[0], store
+        rows = source_rows(data, f"{name}-test")
+        numbers = short_rows(rows, self.guard)[: None if name == "sst2" else HONEST_REVIEWS]
+        self.honest = [rows[number]["text"] for number in numbers]
+        baselines = Baselines(self.guard, addmu_references=ADDMU_REFERENCES)
+        if name == "sst2":
+            baselines.honest = [row["text"] for row in source_rows(data, "sst2-dev")]
+            baselines.attacks = [a for a in fixed(data, "sst2-dev") if a.name in PUBLISHED]
+        self.many_passes = cache(baselines.many_passes)
+        self.one_pass = cache(baselines.one_pass)
+        graph = self.guard.artifact.manifest.checksums[graph_file(self.guard.classifier.graph)]
+        self.graph_id = graph[:8]
+
+    def cases(self, attacks: Sequence[Attack], include_failed: bool = False) -> Cases:
+        def logits(texts: Sequence[str]) -> Floats:
+            return self._first_pass(texts)[:, len(ONE_PASS) :]
+
+        def fitted_on(texts: Sequence[str]) -> np.ndarray:
+            return np.any([guard.artifact.fitted_on(texts) for guard in self.guards], axis=0)
+
+        return select_cases(self.honest, attacks, logits, fitted_on, include_failed)
+
+    def print_tables(
+        self, title: str, cases: Cases, names: Sequence[str], slow: Sequence[str] = ()
+    ) -> None:
+        texts, honest = cases.texts, len(cases.honest)
+        scores, rejected = {}, {}
+        for guard in self.guards:
+            manifest = guard.artifact.manifest
+            served = self.store.scores(f"guard {manifest.id}", texts, partial(_verdicts, guard))
+            row = f"{manifest.detector}, served"
+            scores[row], rejected[row] = served.T
+        scores |= dict(zip(ONE_PASS, self._first_pass(texts).T, strict=False))
+        for name in ("fgws", *slow):
+            build = partial(self.many_passes, name)
+            chunk = 4 if name == "addmu" else 64
+            scores[name] = self.store.scores(f"{name} {self.graph_id}", texts, build, chunk)
+
+        columns = {name: cases.rows[name] for name in names if name in cases.rows}
+        print(f"\n### {title}\n\n{honest:,} honest texts. Left out: {describe(cases.left_out)}.\n")
+        _print_row("Detector", [f"{name} ({len(rows)})" for name, rows in columns.items()])
+        _print_row("---", ["---"] * len(columns))
+        for row, own in scores.items():
+            _print_row(row, [_cell(own[:honest], own[rows]) for rows in columns.values()])
+        for row, flags in rejected.items():
+            shares = [f"{flags[rows].mean():.0%}" for rows in columns.values()]
+            _print_row(f"{row}: rejected (honest: {flags[:honest].mean():.1%})", shares)
+
+    def _first_pass(self, texts: Sequence[str]) -> Floats:
+        """A column for each of ONE_PASS, then the logits."""
+
+        def score(part: Sequence[str]) -> Floats:
+            encoding = self.guard.classifier.encode(part)
+            columns = [self.one_pass(name)(encoding) for name in ONE_PASS]
+            return np.column_stack([*columns, encoding.logits])
+
+        return self.store.scores(
+            f"one pass {self.guard.artifact.manifest.id}", texts, lambda: score
+        )
+
+
+def _verdicts(guard: Guard) -> Scorer:
+    return lambda texts: np.array([(v.score, v.reject) for v in guard.score(texts)])
+
+
+def _cell(honest: Floats, attacks: Floats) -> str:
+    m = measure(honest, attacks)
+    shares = " / ".join(f"{100 * x:.0f}" for x in (m.recall_at_10, m.f1_at_10, m.recall_at_1))
+    return f"{100 * m.auc:.1f} ±{50 * (m.auc_high - m.auc_low):.1f} / {shares}"
+
+
+def _print_row(first: str, cells: Sequence[str]) -> None:
+    print("| " + " | ".join([first, *cells]) + " |", flush=True)
+
+
+def _subset(cases: Cases, groups: Mapping[str, Sequence[str]], honest: int, each: int) -> Cases:
+    """The first texts of each list, which is in random order, with attacks pooled as given."""
+    attacks = {
+        pooled: [attack for name in names for attack in cases.attacks.get(name, ())[:each]]
+        for pooled, names in groups.items()
+    }
+    return Cases(cases.honest[:honest], attacks, {})
+
+
+def report_sst2(sst2: DataSet, data: Path) -> None:
+    cases = sst2.cases(fixed(data, "sst2-test"), include_failed=True)
+    sst2.print_tables("SST-2", cases, PUBLISHED)
+    sst2.print_tables("SST-2, far-boundary attacks", cases, FAR)
+    sst2.print_tables("SST-2, failed attacks", cases, FAILURES)
+    for name in ("sst2-third-party", "sst2-greedy"):
+        attacks = read_attacks(data / f"attacks/{name}.jsonl", sst2.guard.classifier.labels)
+        sst2.print_tables(name, sst2.cases(attacks), PUBLISHED)
+    for slow, sizes in SUBSETS.items():
+        groups = {name: [name] for name in PUBLISHED}
+        extra = {"all four": PUBLISHED} if "addmu" in slow else {"far": FAR, "failed": FAILURES}
+        subset = _subset(cases, groups | extra, *sizes)
+        sst2.print_tables(f"SST-2 subset with {slow[-1]}", subset, list(subset.attacks), slow)
+
+
+def default_artifact(data: Path, name: str, folder: Path) -> Path:
+    if not (folder / MANIFEST_FILE).exists():
+        files = [part for flag, file in FITS[name].items() for part in (flag, data / file)]
+        command = [sys.executable, "-m", "scad", "fit", "--model", MODEL, "--out", folder, *files]
+        subprocess.run(command, check=True, stdout=sys.stderr)
+    return folder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
+    parser.add_argument("--artifact", action="append", default=[], metavar="NAME=DIR")
+    parser.add_argument("--only", action="append", choices=FITS)
+    parser.add_argument("--threads", type=int)
+    args = parser.parse_args()
+    given = [value.partition("=") for value in args.artifact]
+    if any(name not in FITS or not folder for name, _, folder in given):
+        parser.error(f"--artifact takes NAME=DIR, with NAME one of {', '.join(FITS)}")
+
+    store = ScoreCache(args.cache / "detection.sqlite")
+    print("Cells: AUC ± half its 95% interval / recall at 10% / F1 at 10% / recall at 1%.")
+    for name in args.only or FITS:
+        folders = [Path(folder) for own, _, folder in given if own == name]
+        folders = folders or [default_artifact(args.data, name, args.cache / f"{name}-default")]
+        guards = [Guard.load(folder, threads=args.threads) for folder in folders]
+        data_set = DataSet(args.data, name, guards, store)
+        with threadpool_limits(args.threads):
+            if name == "sst2":
+                report_sst2(data_set, args.data)
+            else:
+                cases = data_set.cases(fixed(args.data, f"{name}-test"))
+                data_set.print_tables({"yelp": "Yelp", "imdb": "IMDB"}[name], cases, PUBLISHED)
+
+
+if __name__ == "__main__":
+    main()
