@@ -7,7 +7,7 @@ set -euo pipefail
 base=$1
 artifact=$(realpath "$2")
 cd "$(dirname "$0")/.."
-export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs
+export BUILDAH_ISOLATION=chroot
 
 buildah bud --pull-never --build-arg "BASE=$base" --target cpu --tag scad-guard:cpu .
 container=$(buildah from --pull-never scad-guard:cpu)

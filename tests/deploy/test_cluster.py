@@ -12,6 +12,7 @@ import yaml
 
 from tests.deploy.manifests import OVERLAYS, pod_template, render
 from tests.deploy.programs import ROOT, daemon, free_ports, run
+from tests.servers import wait_until
 
 NAMESPACES = (f"test-{number}" for number in itertools.count())
 
@@ -19,7 +20,7 @@ NAMESPACES = (f"test-{number}" for number in itertools.count())
 @pytest.fixture(scope="module")
 def kubeconfig(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
-    store, peer, api = (f"127.0.0.1:{port}" for port in free_ports(3))
+    store, peer, api, manager = (f"127.0.0.1:{port}" for port in free_ports(4))
     token = secrets.token_hex()
     (folder / "tokens").write_text(f"{token},admin,1,system:masters\n")
     run("openssl", "genrsa", "-out", folder / "accounts.key", 2048)
@@ -57,12 +58,22 @@ def kubeconfig(tmp_path_factory):
         "--service-cluster-ip-range=10.0.0.0/24",
         "--disable-admission-plugins=ServiceAccount",  # no controller creates the default account
     ]
+    # The deployment controller keeps the history that a rollback needs.
+    controllers = [
+        f"--kubeconfig={folder / 'config'}",
+        "--controllers=deployment",
+        "--leader-elect=false",
+        "--bind-address=127.0.0.1",
+        f"--secure-port={manager.partition(':')[2]}",
+    ]
     headers = {"Authorization": f"Bearer {token}"}
     with (
         httpx.Client(base_url=f"http://{store}") as store_client,
         httpx.Client(base_url=f"https://{api}", verify=False, headers=headers) as api_client,
+        httpx.Client(base_url=f"https://{manager}", verify=False) as manager_client,
         daemon("etcd", *etcd, client=store_client, path="/health"),
         daemon("kube-apiserver", *apiserver, client=api_client, path="/readyz"),
+        daemon("kube-controller-manager", *controllers, client=manager_client, path="/healthz"),
     ):
         yield folder / "config"
 
@@ -157,3 +168,18 @@ def test_the_bypass_command_hands_the_service_to_the_api(kubectl):
     (api,) = containers(kubectl).values()
     target = kubectl("get", "service/scad", "--output=jsonpath={.spec.ports[0].targetPort}")
     assert api["ports"] == [{"name": target, "containerPort": 8080, "protocol": "TCP"}]
+
+
+@pytest.mark.parametrize("task", ["Roll out", "Take the gateway out"])
+def test_the_rollback_command_undoes_a_change(kubectl, task):
+    def wait_for_revisions(count):
+        wait_until(lambda: len(kubectl("get", "replicasets", "--output=name").split()) == count)
+
+    kubectl("apply", "-f-", objects=render("overlays/gateway"))
+    before = containers(kubectl)
+    wait_for_revisions(1)
+    kubectl(*documented(task))
+    wait_for_revisions(2)
+    assert containers(kubectl) != before
+    kubectl(*documented("Roll back"))
+    assert containers(kubectl) == before
