@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from tests.servers import wait_until
+from tests.servers import PATIENCE, wait_until
 from tests.service import wire
 
+CHUNKED = b"Transfer-Encoding: chunked"
 JSON = {"content-type": "application/json"}
 
 
@@ -99,7 +100,7 @@ def test_limits_are_named(start):
 def test_a_large_body_is_refused_before_it_ends(start):
     server = start(max_body_bytes=100)
     declared = wire.head(b"/v1/score", wire.JSON, b"Content-Length: 101")
-    chunked = wire.head(b"/v1/score", wire.JSON, b"Transfer-Encoding: chunked")
+    chunked = wire.head(b"/v1/score", wire.JSON, CHUNKED)
     assert wire.reply(server.send(declared)).status == 413
     assert wire.reply(server.send(chunked + wire.chunk(b" " * 60) * 2)).status == 413
 
@@ -121,8 +122,22 @@ def test_slow_senders_are_cut_off(start):
     assert slow_head.recv(1) == b""
 
 
-def test_an_endless_head_is_refused(shared):
-    assert wire.reply(shared.send(b"GET / HTTP/1.1\r\nX: " + b"x" * 2**16)).status == 400
+@pytest.mark.parametrize(
+    "before",
+    [b"GET / HTTP/1.1\r\n", wire.head(b"/v1/score", wire.JSON, CHUNKED) + b"0\r\n"],
+    ids=["header", "trailer"],
+)
+def test_an_endless_header_ends_the_connection(start, before):
+    connection = start(body_timeout=PATIENCE).send(before + b"X: ")
+    with pytest.raises(ConnectionError):
+        for _ in range(1000):
+            connection.sendall(b"x" * 2**16)
+
+
+def test_pipelined_requests_are_answered_in_order(shared):
+    last = wire.request(b"/v1/score", b"{}", wire.JSON, b"Connection: close")
+    with shared.send(wire.score_request("fine") + last).makefile("rb") as answers:
+        assert re.findall(rb"HTTP/1.1 (\d+)", answers.read()) == [b"200", b"422"]
 
 
 def test_a_client_that_offers_http2_is_answered_in_http1(shared):

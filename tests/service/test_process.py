@@ -76,6 +76,20 @@ def test_sigterm_fails_readiness_first_and_answers_every_accepted_request(
         assert server.process.wait(PATIENCE) == 0
 
 
+def test_connections_still_in_the_backlog_are_answered(tiny_artifact):
+    with serve(tiny_artifact, "--drain-delay", 0) as server:
+        address = ("127.0.0.1", urlsplit(server.url).port)
+        server.process.send_signal(signal.SIGSTOP)
+        connections = [socket.create_connection(address, PATIENCE) for _ in range(600)]
+        for connection in connections:
+            connection.sendall(wire.score_request("fine"))
+        server.process.terminate()
+        server.process.send_signal(signal.SIGCONT)
+        for connection in connections:
+            with connection:
+                assert wire.reply(connection).status == 200
+
+
 def test_past_the_drain_timeout_a_request_gets_503(tiny_artifact):
     flags = ("--drain-delay", 0, "--drain-timeout", 1, "--body-timeout", PATIENCE)
     with (

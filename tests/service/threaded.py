@@ -73,7 +73,7 @@ class Threaded(Endpoints):
             urls = []
             for app in apps:
                 bound = stack.enter_context(bind("127.0.0.1", 0))
-                listener = Listener(app, bound, settings, date_header=app is apps[-1])
+                listener = Listener(app, bound, settings, proxy=app is not apps[-1])
                 listener.start()
                 stack.push_async_callback(listener.stop)
                 urls.append(url_of(bound))

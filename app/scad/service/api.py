@@ -15,7 +15,6 @@ from scad.service.exchange import Exchange, as_asgi
 from scad.service.problems import Problem, Refusal
 from scad.service.state import Service
 
-SCORING_ROUTES = ("/v1/score", "/predict")
 PROBES = ("/health/live", "/health/ready", "/metrics")
 
 router = APIRouter()
@@ -96,6 +95,9 @@ async def metrics(request: Request) -> Response:
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
+SCORING_ROUTES = {"/v1/score": score, "/predict": classify}
+
+
 def create_app(service: Service) -> ASGIApp:
     app = FastAPIOffline(
         title="scad-guard",
@@ -114,14 +116,19 @@ def create_app(service: Service) -> ASGIApp:
     service.metrics.add_routes(*SCORING_ROUTES, "other")
 
     async def handle(exchange: Exchange) -> None:
-        path = exchange.scope["path"]
-        if path in SCORING_ROUTES:
-            exchange.route = path
-        elif path in PROBES:
+        scope, path = exchange.scope, exchange.scope["path"]
+        scope["exchange"] = exchange
+        if path in PROBES:
             exchange.route = None
-        exchange.scope["exchange"] = exchange
+        elif path in SCORING_ROUTES:
+            exchange.route = path
+            if scope["method"] == "POST":
+                # These use none of FastAPI's middleware, whose time would come out of the model's.
+                response = await SCORING_ROUTES[path](Request(scope))
+                await response(scope, exchange.receive, exchange.send)
+                return
         try:
-            await app(exchange.scope, exchange.receive, exchange.send)
+            await app(scope, exchange.receive, exchange.send)
         except HTTPException as error:
             if error.status_code == 405:
                 allow = (error.headers or {}).get("Allow", "GET")

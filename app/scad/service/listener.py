@@ -4,21 +4,23 @@ import asyncio
 import contextlib
 import functools
 import math
+import selectors
 import socket
+import time
 from collections.abc import Generator
-from typing import Any, cast
+from typing import cast
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from scad.errors import InputError
+from scad.service.connections import MAX_HEAD_BYTES, FastConnection, StrictConnection
 from scad.service.settings import Settings
 
 # Longer than the 60 s for which nginx and most load balancers keep an idle connection.
 KEEP_ALIVE_SECONDS = 75
-MAX_HEAD_BYTES = 2**16
 BACKLOG = 2048
+BACKLOG_SECONDS = 5
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -42,42 +44,12 @@ def url_of(bound: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-class _Connection(H11Protocol):
-    """Adds what uvicorn lacks: a deadline for a request's head, and for a body already refused."""
-
-    def __init__(self, *args: Any, patience: float, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._patience = patience
-        self._timer: asyncio.TimerHandle | None = None
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        # A pool may open a connection long before it has a request to send.
-        self.timeout_keep_alive_task = self.loop.call_later(KEEP_ALIVE_SECONDS, transport.close)
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        awaiting_head = self.cycle is None or self.cycle.response_complete
-        if not awaiting_head:
-            self._stop_timer()
-        elif self._timer is None:
-            self._timer = self.loop.call_later(self._patience, self.transport.close)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._stop_timer()
-        super().connection_lost(exc)
-
-    def _stop_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
-
-
 class Listener(uvicorn.Server):
     def __init__(
-        self, app: ASGIApp, bound: socket.socket, settings: Settings, *, date_header: bool = True
+        self, app: ASGIApp, bound: socket.socket, settings: Settings, *, proxy: bool = False
     ) -> None:
-        connection = functools.partial(_Connection, patience=settings.body_timeout)
+        kind = StrictConnection if proxy else FastConnection
+        connection = functools.partial(kind, patience=settings.body_timeout)
         config = uvicorn.Config(
             app,
             http=cast(type[asyncio.Protocol], connection),
@@ -88,7 +60,7 @@ class Listener(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            date_header=date_header,
+            date_header=not proxy,
             backlog=BACKLOG,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=math.ceil(settings.drain_timeout),
@@ -100,6 +72,21 @@ class Listener(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Generator[None, None, None]:
         yield
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Closing a socket resets the connections in its backlog, so take those in first."""
+        deadline = time.monotonic() + BACKLOG_SECONDS
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._bound, selectors.EVENT_READ)
+            while selector.select(0) and time.monotonic() < deadline:
+                await asyncio.sleep(0)
+        for server in self.servers:
+            server.close()
+        self._bound.close()
+        # uvicorn closes a connection as idle until it has read a request from it.
+        for _ in range(10):
+            await asyncio.sleep(0.02)
+        await super().shutdown(sockets)
 
     def start(self) -> None:
         self._bound.listen(BACKLOG)

@@ -11,6 +11,7 @@ from typing import Any
 
 import uvloop
 from prometheus_client import disable_created_metrics
+from threadpoolctl import threadpool_limits
 
 from scad.service import logs
 from scad.service.api import create_app
@@ -83,20 +84,12 @@ async def listen(
     reloader = asyncio.create_task(_reload_on(hangup, service))
     for listener in listeners:
         listener.start()
+    # The detectors' products are small, and an idle BLAS thread spins on a core the model needs.
+    threadpool_limits(1, "blas")
     # Full collections would walk every imported module, with the event loop stopped.
     gc.collect()
     gc.freeze()
-    guard = service.scorer.guard
-    log(
-        logging.INFO,
-        "ready",
-        artifact=guard.artifact.manifest.id,
-        device=guard.classifier.device,
-        graph=guard.classifier.graph,
-        threads=guard.classifier.threads,
-        mode=service.mode,
-        **urls,
-    )
+    _log_ready(service, urls)
     announce()
 
     received = await stops.get()
@@ -116,3 +109,17 @@ async def _reload_on(hangup: asyncio.Event, service: Service) -> None:
     while await hangup.wait():
         hangup.clear()
         await service.reload()
+
+
+def _log_ready(service: Service, urls: dict[str, Any]) -> None:
+    guard = service.scorer.guard
+    log(
+        logging.INFO,
+        "ready",
+        artifact=guard.artifact.manifest.id,
+        device=guard.classifier.device,
+        graph=guard.classifier.graph,
+        threads=guard.classifier.threads,
+        mode=service.mode,
+        **urls,
+    )

@@ -10,6 +10,7 @@ from scad.errors import InputError, ScadError
 from scad.guard import Guard
 from scad.service.auth import Keys, read_keys
 from scad.service.logs import log
+from scad.service.memory import give_back_after
 from scad.service.metrics import Metrics
 from scad.service.scorer import Scorer
 from scad.service.settings import GATEWAY_MODES, SERVE_MODES, Settings
@@ -90,6 +91,7 @@ class Service:
                 error=None if isinstance(error, ScadError | OSError) else error,
             )
             return
+        give_back_after(self.scorer.guard)
         self.scorer.swap(loaded.guard)
         self.mode, self.keys = loaded.mode, loaded.keys
         self.metrics.describe(loaded.guard, loaded.mode)

@@ -100,3 +100,16 @@ def test_a_changed_model_shows_as_disagreement(front, api, good, mode):
 def test_an_upstream_is_an_origin(url):
     with pytest.raises(InputError, match="--upstream"):
         parse_origin(url)
+
+
+@pytest.mark.parametrize("mode", ["shadow", "enforce"])
+def test_no_byte_in_a_header_or_target_is_an_internal_error(front, good, mode):
+    server = front(mode, {"allowed_query": ("q",)})
+    body = json.dumps({"inputs": good}).encode()
+    for byte in (bytes([value]) for value in b"\0\x01\x08\t\x0b\x1b\x7f\x80\xff #%[\\{"):
+        for request in (
+            wire.request(b"/predict", body, wire.JSON, b"X-Odd: a" + byte + b"b"),
+            wire.request(b"/predict?q=a" + byte + b"b", body, wire.JSON),
+            wire.request(b"/a" + byte + b"b", body, wire.JSON),
+        ):
+            assert wire.reply(server.send(request)).status < 500, request

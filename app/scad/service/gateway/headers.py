@@ -1,6 +1,9 @@
 """Which headers cross the gateway."""
 
+import re
 from collections.abc import Iterable
+
+from scad.service.problems import Problem, Refusal
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -12,6 +15,7 @@ _HOP_BY_HOP = frozenset(
 )
 # The gateway has answered `Expect`, and its client sets the other two.
 _REPLACED = frozenset((b"expect", b"host", b"content-length"))
+_CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _SEPARATORS = bytes.maketrans(b"_.", b"--")
 
 
@@ -29,6 +33,14 @@ def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
         for token in value.split(b",")
     }
     return [pair for pair in lowered if pair[0] not in _HOP_BY_HOP and pair[0] not in named]
+
+
+def check_syntax(method: str, path: bytes, headers: Headers) -> None:
+    """Refuses, in any mode, what cannot be sent on as HTTP."""
+    if not path.startswith(b"/") or method.upper() == "CONNECT":
+        raise Refusal(Problem.MALFORMED, "the request's target must be a path")
+    if any(_CONTROL.search(value) for _, value in headers):
+        raise Refusal(Problem.MALFORMED, "a header holds a control character")
 
 
 def from_client(headers: Headers, client: str, request_id: str) -> Headers:

@@ -31,7 +31,7 @@ def serve(settings: Settings, gateway: GatewaySettings, announce: process.Announ
         ):
             # The admin port closes last, so that probes and scrapes see the drain.
             listeners = [
-                Listener(proxy, public, settings, date_header=False),
+                Listener(proxy, public, settings, proxy=True),
                 Listener(create_app(service), admin, settings),
             ]
             url, admin_url = url_of(public), url_of(admin)

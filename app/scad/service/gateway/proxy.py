@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from scad.service.exchange import SMALL_BODY_BYTES, Exchange
 from scad.service.gateway import reading
-from scad.service.gateway.headers import REJECTED, Headers, from_client
+from scad.service.gateway.headers import REJECTED, Headers, check_syntax, from_client
 from scad.service.gateway.labels import read_labels
 from scad.service.gateway.metrics import GatewayMetrics
 from scad.service.gateway.upstream import Answer, Upstream, has_body
@@ -33,9 +33,11 @@ class Proxy:
         # The path as sent: `//predict` and `/%70redict` are not the route, whatever they may
         # mean to the upstream.
         method, path = scope["method"], scope["raw_path"]
-        if not path.startswith(b"/") or method == "CONNECT":
+        try:
+            check_syntax(method, path, scope["headers"])
+        except Refusal:
             self._metrics.requests.labels("refused").inc()
-            raise Refusal(Problem.MALFORMED, "the request's target must be a path")
+            raise
         if method == "POST" and path in self._routes:
             exchange.route = "gateway"
         elif method in PASS_METHODS and path in self._pass_routes and not has_body(exchange):
