@@ -49,7 +49,16 @@ class Classifier:
         self.batch_tokens = _BATCH_TOKENS[device]
         self.lanes = 2 if device == "cuda" else min(threads, 2)
         self._splitter = Splitter(folder / TOKENIZER_FILE, spec.window_tokens)
-        self._session = Session(folder, spec, graph, device, threads)
+        self._running: list[None] = []
+        if graph == "int8" and threads > 1:
+            # Lanes with threads of their own do the most work, and all threads on one batch answer
+            # the soonest. Only this graph is small enough to hold twice.
+            self._session = Session(folder, spec, graph, device, -(-threads // self.lanes), False)
+            self._idle_session = Session(folder, spec, graph, device, threads, True)
+        else:
+            self._session = self._idle_session = Session(
+                folder, spec, graph, device, threads, False
+            )
 
     def split(self, texts: Sequence[str]) -> list[list[Window]]:
         return self._splitter.split(texts)
@@ -71,7 +80,7 @@ class Classifier:
             )
         batches = self.batches(windows)
         outputs = self.across_lanes(
-            lambda batch: self._session.run([windows[index].ids for index in batch], states),
+            lambda batch: self._run_batch([windows[index].ids for index in batch], states),
             batches,
         )
         places = np.argsort(np.concatenate(batches))
@@ -87,6 +96,14 @@ class Classifier:
         ]
         return Encoding(logits, features, [pieces[place] for place in places])
 
+    def _run_batch(self, batch: list[Ints], states: bool) -> list[Floats]:
+        self._running.append(None)
+        try:
+            session = self._idle_session if len(self._running) == 1 else self._session
+            return session.run(batch, states)
+        finally:
+            self._running.pop()
+
     def encode(self, texts: Sequence[str], states: bool = False) -> Encoding:
         """The first window of each text: what the unguarded classifier reads."""
         return self.run([windows[0] for windows in self.split(texts)], states)
@@ -95,7 +112,9 @@ class Classifier:
         return self.encode(texts).logits
 
     def warm_up(self) -> None:
-        """Runs the largest shapes, so that memory is taken, or found lacking, before traffic comes."""
-        longest = self.split(["a " * self.window_tokens])[0][0]
-        for window in (longest, self.split(["a"])[0][0]):
-            self._session.run([window.ids] * max(self.batch_tokens // len(window), 1), states=True)
+        """Runs the largest shapes, so that a lack of memory shows before traffic comes."""
+        longest, shortest = (parts[0] for parts in self.split(["a " * self.window_tokens, "a"]))
+        for window in (longest, shortest) if self.device == "cuda" else (longest,):
+            batch = [window.ids] * max(self.batch_tokens // len(window), 1)
+            for session in {self._session, self._idle_session}:
+                session.run(batch, states=True)

@@ -58,16 +58,18 @@ def _open(model: str, options: ort.SessionOptions, device: Device) -> ort.Infere
 
 class Session:
     def __init__(
-        self, folder: Path, spec: ModelSpec, graph: Graph, device: Device, threads: int
+        self, folder: Path, spec: ModelSpec, graph: Graph, device: Device, threads: int, alone: bool
     ) -> None:
+        """`alone` says that it runs only while the other cores are idle."""
         self.padded = graph != "int8"
         self._spec, self._device = spec, device
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
-        # Spinning threads would take the cores, and the container's quota, from the other lane.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Spinning threads start sooner, but take the cores and the CPU quota from other work.
+        options.add_session_config_entry("session.intra_op.allow_spinning", str(int(alone)))
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         if graph == "int8" and not has_vnni():
             # u8·s8 products would saturate; this takes u8·u8, at half the speed.
             options.add_session_config_entry("session.x64quantprecision", "1")

@@ -21,11 +21,14 @@ def command(
     directory: Path, file: Path, text_field: str | None, device: str, threads: int | None
 ) -> None:
     """Print one JSON verdict for each text of FILE, in order."""
+    from threadpoolctl import threadpool_limits
+
     from scad.guard import Guard
 
     guard = Guard.load(directory, device, threads)
     note(f"Scoring on {guard.classifier.device} with the {guard.classifier.graph} graph")
-    with bar(None, "Scoring") as progress:
+    # BLAS threads spin after each small product, on the cores that the model needs.
+    with threadpool_limits(1, "blas"), bar(None, "Scoring") as progress:
         for texts in _chunks(file, text_field):
             click.echo("\n".join(json.dumps(verdict.as_dict()) for verdict in guard.score(texts)))
             progress.update(len(texts))
