@@ -1,5 +1,6 @@
 """Synonym tables: lower-case word -> its synonyms, closest first."""
 
+import codecs
 import json
 from collections.abc import Mapping
 from functools import cache
@@ -27,7 +28,7 @@ def read_synonyms(path: Path) -> Synonyms:
     """A JSON object of word -> list of words."""
     try:
         table = TypeAdapter(dict[str, list[str]]).validate_json(
-            path.read_text("utf-8-sig", errors="replace")
+            path.read_bytes().removeprefix(codecs.BOM_UTF8)
         )
     except ValidationError as error:
         first = error.errors()[0]
@@ -36,7 +37,11 @@ def read_synonyms(path: Path) -> Synonyms:
             f'{path} must be a JSON object such as {{"good": ["fine", "nice"]}}: '
             f"{first['msg']}{where}"
         ) from error
-    synonyms = {word.lower(): tuple(others) for word, others in table.items() if others}
+    synonyms = {
+        word.strip().lower(): tuple(other.strip().lower() for other in others)
+        for word, others in table.items()
+        if others
+    }
     if not synonyms:
         raise InputError(f"{path} holds no synonyms")
     return synonyms

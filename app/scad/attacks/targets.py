@@ -1,6 +1,7 @@
 """The texts to attack, with their true classes where the file has them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,14 +53,14 @@ def class_of(value: object, labels: Sequence[str], where: str) -> int | None:
     spelled = "" if value is None else str(value).strip().lower()
     if not spelled:
         return None
-    known = {
-        **{f"{number}{end}": number for number in range(len(labels)) for end in ("", ".0", ",0")},
-        **{name.lower(): number for number, name in enumerate(labels)},
-    }
-    if spelled not in known:
-        raise InputError(
-            f"{where}: the label {str(value)[:60]!r} is not a class of this model "
-            f"({', '.join(labels)}, or 0 to {len(labels) - 1}); "
-            "--ignore-labels uses the classifier's own answers"
-        )
-    return known[spelled]
+    names = [name.lower() for name in labels]
+    if spelled in names:
+        return names.index(spelled)
+    with suppress(ValueError):
+        if (number := float(spelled.replace(",", "."))) in range(len(labels)):
+            return int(number)
+    raise InputError(
+        f"{where}: the label {str(value)[:60]!r} is not a class of this model "
+        f"({', '.join(labels)}, or 0 to {len(labels) - 1}); "
+        "--ignore-labels uses the classifier's own answers"
+    )

@@ -62,7 +62,7 @@ def histogram(evaluation: Evaluation, attack: str) -> Histogram:
         _polyline(x, np.pad(np.repeat(share, 2), 1) * 0.95 / np.max(shares)) for share in shares
     )
     rejected = places[[verdict.reject for verdict in evaluation.verdicts]]
-    ticks = [(float(at * SIZE[0]), f"{low + at * span:.3g}") for at in np.linspace(0, 1, 5)]
+    ticks = [(float(at * SIZE[0]), f"{low + at * span:.2f}") for at in np.linspace(0, 1, 5)]
     return Histogram(honest, attacks, ticks, rejected.min() * SIZE[0] if len(rejected) else None)
 
 
