@@ -18,12 +18,17 @@ else:
 
 
 class _Patient(_Base):
-    """Gives a client `patience` seconds to finish a request's head, or a body already refused."""
+    """Gives a client `patience` seconds to finish a request's head, or a body already refused.
+
+    Its requests find in `scope["state"]["closed"]` a future that ends with the connection.
+    """
 
     def __init__(self, *args: Any, patience: float, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._patience = patience
         self._timer: asyncio.TimerHandle | None = None
+        # ASGI's own way to notice a disconnect costs a task for each request.
+        self.app_state = {"closed": self.loop.create_future()}
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -39,6 +44,7 @@ class _Patient(_Base):
             self._timer = self.loop.call_later(self._patience, self.transport.close)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self.app_state["closed"].set_result(None)
         self._stop_timer()
         self._unset_keepalive_if_required()
         super().connection_lost(exc)

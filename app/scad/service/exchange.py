@@ -63,17 +63,21 @@ class Exchange:
             yield await self._next_chunk()
 
     async def while_connected(self, work: asyncio.Future[T]) -> T:
-        """Awaits `work`, and cancels it if the client leaves. The body must have been read."""
-        left = asyncio.ensure_future(self.receive())
-        left.add_done_callback(lambda _: work.cancel())
+        """Awaits `work`, and cancels it if the client leaves."""
+        closed: asyncio.Future[None] = self.scope["state"]["closed"]
+
+        def cancel(_: object) -> None:
+            work.cancel()
+
+        closed.add_done_callback(cancel)
         try:
             return await work
         except asyncio.CancelledError:
-            if left.done():
+            if closed.done():
                 raise ClientLeft from None
             raise
         finally:
-            left.cancel()
+            closed.remove_done_callback(cancel)
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":

@@ -81,21 +81,20 @@ class Proxy:
         self._compare(verdicts, answer)
 
     async def _shadow(self, exchange: Exchange, headers: Headers) -> None:
-        body = None
-        answered: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        body, answer = None, None
         try:
             if (body := await self._admit(exchange, headers)) is None:
                 self._metrics.requests.labels("passed").inc()
-            else:
-                check = asyncio.create_task(self._check_aside(exchange, body, answered))
-                self._side_checks.add(check)
-                check.add_done_callback(self._side_checks.discard)
         except Refusal as refusal:
             self._count_skipped(exchange, refusal)
         try:
-            answered.set_result(await self._upstream.forward(exchange, headers, body))
+            answer = await self._upstream.forward(exchange, headers, body)
         finally:
-            answered.cancel()
+            # Only now, so that an upstream on the same cores does not compete with the check.
+            if body is not None:
+                check = asyncio.create_task(self._check_aside(exchange, body, answer))
+                self._side_checks.add(check)
+                check.add_done_callback(self._side_checks.discard)
 
     async def _admit(self, exchange: Exchange, headers: Headers) -> bytes | None:
         """The body to check, or None for a pass route. Refuses what cannot be checked."""
@@ -128,9 +127,7 @@ class Proxy:
         self._metrics.count_checked(verdicts)
         return verdicts
 
-    async def _check_aside(
-        self, exchange: Exchange, body: bytes, answered: asyncio.Future[Answer]
-    ) -> None:
+    async def _check_aside(self, exchange: Exchange, body: bytes, answer: Answer | None) -> None:
         try:
             with exchange.service.holding(len(body)):
                 texts = await self._read_texts(body)
@@ -139,7 +136,8 @@ class Proxy:
             self._count_skipped(exchange, refusal)
             return
         self._metrics.count_checked(verdicts)
-        self._compare(verdicts, await answered)
+        if answer:
+            self._compare(verdicts, answer)
 
     def _count_skipped(self, exchange: Exchange, refusal: Refusal) -> None:
         if exchange.route == "gateway" or has_body(exchange) or exchange.scope["query_string"]:

@@ -1,0 +1,1 @@
+"""An enforcing gateway under overload and every fault at once."""
