@@ -23,8 +23,9 @@ from scad.cli import options, summary
 )
 @click.option(
     "--detector",
-    type=click.Choice(["scad", "scad-likelihood", "confidence", "mle", "rde", "kde"]),
-    default="scad",
+    type=click.Choice(["fused", "scad", "scad-likelihood", "confidence", "mle", "rde", "kde"]),
+    default="fused",
+    help="What decides the verdict. SCAD's fields are reported with each.",
 )
 @click.option(
     "--subspaces", type=click.IntRange(1, 64), help="How many.  [default: the largest eigen-gap]"

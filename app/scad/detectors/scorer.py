@@ -1,4 +1,4 @@
-"""The one scoring path, up to calibration: what is fitted, measured and served all goes through it."""
+"""The one scoring path up to calibration, shared by fitting, evaluation and serving."""
 
 import math
 from collections.abc import Sequence
@@ -75,7 +75,7 @@ class Scorer:
 
 
 def merge(scores: Sequence[WindowScore]) -> TextScore:
-    """`scores` are one text's, in order. NaN compares false with any threshold, so it is an error."""
+    """`scores` are one text's, in order. NaN passes no threshold, so it is an error."""
     for score in scores:
         numbers = (score.raw, score.log_likelihood, score.residual, *score.probabilities)
         if not all(map(math.isfinite, numbers)):

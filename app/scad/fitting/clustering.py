@@ -109,8 +109,8 @@ def laplacian_spectrum(
         ]
     pairs = sorted(pairs, key=lambda pair: pair[0])[:count]
     embedding = np.zeros((affinity.shape[0], len(pairs)))
-    for column, (_, members, vector) in enumerate(pairs):
-        embedding[members, column] = vector
+    for column, (_, rows, vector) in enumerate(pairs):
+        embedding[rows, column] = vector
     return np.array([pair[0] for pair in pairs]), embedding
 
 

@@ -1,6 +1,6 @@
 """The honest texts of a fit, encoded and split into folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,7 +55,7 @@ class Learned:
 
     final: Detector
     by_fold: Sequence[Detector]
-    attacks: dict[str, tuple[Sequence[str], Ints]] = field(default_factory=dict)
+    attacks: Mapping[str, tuple[Sequence[str], Ints]] = field(default_factory=dict)
 
 
 def encode_honest(

@@ -36,7 +36,7 @@ class FitJob:
     model: str
     traffic: Path
     out: Path
-    detector: str
+    detector: str = "fused"
     revision: str | None = None
     reference: Path | None = None
     text_field: str | None = None
@@ -53,7 +53,8 @@ def fit(job: FitJob) -> tuple[Manifest, list[SuspiciousRow]]:
     device, threads = choose_device(job.device), job.threads or cpu_limit()
     rate = job.false_alarm_rate
     traffic, reference = _read(job)
-    with staged(job.out) as folder, threadpool_limits(threads):
+    # BLAS threads spin after each small product, on the cores that the model needs.
+    with staged(job.out) as folder, threadpool_limits({"openmp": threads, "blas": 1}):
         checkpoint = load_checkpoint(job.model, job.revision)
         spec, revision = checkpoint.spec, checkpoint.revision
         graphs, fidelity = export_graphs(checkpoint, traffic.texts, folder, threads)
@@ -64,8 +65,9 @@ def fit(job: FitJob) -> tuple[Manifest, list[SuspiciousRow]]:
         traffic = within_budget(traffic, classifier, job.max_tokens, 2 * texts_needed(rate))
         reference = reference and within_budget(reference, classifier, job.max_tokens)
         honest = encode_honest(classifier, traffic.texts, reference.texts if reference else [])
-        geometry = fit_geometry(honest, job.subspaces, job.seed, device)
-        learned = learn(job.detector, honest, geometry, classifier, job.seed)
+        with threadpool_limits(threads):
+            geometry = fit_geometry(honest, job.subspaces, job.seed, device)
+        learned = learn(job.detector, honest, geometry, classifier, job.max_tokens, job.seed)
         samples = honest.samples(job.seed)
         write_fitted(folder, geometry.final, learned.final, samples, digests(honest.texts))
 

@@ -67,7 +67,7 @@ def recalibrate(job: CalibrateJob) -> tuple[Manifest, list[SuspiciousRow]]:
                 before = p_values(guard.calibration, scores, traffic.digests)
                 rejected = before <= old.false_alarm_rate
                 note(
-                    f"The old threshold rejects {rejected.mean():.2%} of these {len(traffic):,} texts "
+                    f"The old threshold rejects {rejected.mean():.2%} of {len(traffic):,} texts "
                     f"({np.average(rejected, weights=traffic.counts):.2%} of requests); "
                     f"it promised {old.false_alarm_rate:.2%}."
                 )

@@ -75,7 +75,7 @@ def require_enough(traffic: Texts, rate: float, left_out: int, why: str) -> None
 
 
 def within_budget(texts: Texts, classifier: Classifier, tokens: int, at_least: int = 1) -> Texts:
-    """The first texts that fit in `tokens`, and the frequent ones, on which the rate per request hangs."""
+    """The first texts that fit in `tokens`, and the frequent ones, for the rate per request."""
     count = 0
     while count < len(texts) and (tokens > 0 or count < at_least):
         tokens -= sum(map(len, classifier.split([texts.texts[count]])[0]))

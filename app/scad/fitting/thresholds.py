@@ -57,15 +57,23 @@ def calibrate(scores: Scores, traffic: Texts, class_count: int, rate: float) -> 
         else np.zeros_like(centre)
     )
     order = np.argsort(traffic.digests)
-    columns = traffic.digests, traffic.counts, scores.raw, scores.classes, scores.tokens
-    return Calibration(centre, log_spread, token_range, *(column[order] for column in columns))  # type: ignore[arg-type]
+    return Calibration(
+        centre,
+        log_spread,
+        token_range,
+        digests=traffic.digests[order],
+        counts=traffic.counts[order],
+        raw=scores.raw[order],
+        classes=scores.classes[order],
+        tokens=scores.tokens[order],
+    )
 
 
 def _quantile_regression(rows: Floats, values: Floats, level: float) -> Floats:
     """Pinball loss by reweighted least squares. Effects that few texts support shrink to zero."""
     scale = max(float(np.std(values)), 1e-9)
     penalty = np.diag([0.0] + [_SHRINKAGE] * (rows.shape[1] - 1))
-    effects = np.zeros(rows.shape[1])
+    effects: Floats = np.zeros(rows.shape[1])
     effects[0] = np.quantile(values, level) / scale
     for _ in range(200):
         weights = 0.5 / np.maximum(np.abs(values / scale - rows @ effects), 1e-3)

@@ -1,0 +1,1 @@
+"""The default detector: find the words that look tampered, repair them, and ask again."""

@@ -1,0 +1,1 @@
+"""Learns the default detector from honest texts alone, by editing and attacking them."""

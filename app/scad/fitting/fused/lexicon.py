@@ -1,0 +1,153 @@
+"""Builds the lexicon: a public word list, the honest texts' counts, and each word's polarity."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import wordfreq
+from confusable_homoglyphs.confusables import confusables_data
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from scad.arrays import Bools, Floats, Ints
+from scad.attacks.synonyms import Synonyms
+from scad.classifier.model import Classifier
+from scad.detectors.fused.characters import find_words, fold
+from scad.detectors.fused.lexicon import Lexicon
+from scad.progress import bar
+
+_WORDS = 120_000
+_ASKED_WORDS = 16_000
+_COMPONENTS = 48
+_RIDGE = 2.0
+_CHUNK = 2_000
+
+
+@dataclass(frozen=True)
+class WordStudy:
+    """What the lexicons of all folds are made from.
+
+    `bags` (texts, V) counts each text's words and `logits` (texts, C) are its centred logits.
+    The classifier has read the words `asked` (K,) alone: `responses` (K, k) are the principal
+    components of its features, and `meanings` (K, D) its early states, of unit length.
+    """
+
+    blank: Lexicon
+    bags: sparse.csr_array
+    logits: Floats
+    asked: Ints
+    responses: Floats
+    meanings: Floats
+
+    def lexicon(self, kept: Bools) -> Lexicon:
+        """From the `kept` texts only."""
+        bags = self.bags[np.flatnonzero(kept)]
+        counts = np.asarray(bags.sum(axis=0), np.int32)
+        return replace(self.blank, counts=counts, leads=self._leads(bags, self.logits[kept]))
+
+    def _leads(self, bags: sparse.csr_array, logits: Floats) -> Floats:
+        """Ridge regression of the logits on the words, as each class's lead over the others' mean.
+
+        A word's weight is its own plus one that is linear in the classifier's response to it, so
+        words that the texts lack get a weight too.
+        """
+        seen = np.flatnonzero(bags.sum(axis=0))
+        scaled = sparse.diags_array(4 / np.sqrt(bags.sum(axis=1) + 4)) @ bags
+        shared = np.column_stack(
+            [scaled[:, self.asked] @ self.responses, np.full(len(logits), 10.0)]
+        )
+        design = sparse.hstack([scaled[:, seen] / 3, shared]).tocsr()
+        weights = np.column_stack(
+            [lsqr(design, column, _RIDGE, iter_lim=150)[0] for column in logits.T]
+        )
+        polarity = np.zeros((bags.shape[1], logits.shape[1]), np.float32)
+        polarity[seen] = weights[: len(seen)] / 3
+        polarity[self.asked] += self.responses @ weights[len(seen) : -1]
+        return polarity * float(logits.shape[1] / (logits.shape[1] - 1))
+
+
+def study_words(
+    texts: Sequence[str], logits: Floats, classifier: Classifier, synonyms: Synonyms
+) -> WordStudy:
+    """`logits` are those of `texts`."""
+    blank = _public_lexicon(synonyms, len(classifier.labels))
+    bags = _bags(texts, blank)
+    counted = replace(blank, counts=np.asarray(bags.sum(axis=0), np.int32))
+    asked = np.argsort(-counted.log_probabilities, kind="stable")[:_ASKED_WORDS]
+    features, meanings = [], []
+    with bar(len(asked), "Reading common words", "word") as progress:
+        for start in range(0, len(asked), _CHUNK):
+            windows = [
+                w[0]
+                for w in classifier.split([blank.words[i] for i in asked[start : start + _CHUNK]])
+            ]
+            encoding = classifier.run(windows, states=True)
+            features.append(encoding.features)
+            width = encoding.features.shape[1]
+            meanings += [
+                states[1:, :width][: max(len(states) - 2, 1)].mean(0) for states in encoding.states
+            ]
+            progress.update(len(windows))
+    centred = np.concatenate(features) - np.concatenate(features).mean(axis=0)
+    responses = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_COMPONENTS:]
+    early = np.array(meanings) - np.mean(meanings, axis=0)
+    return WordStudy(
+        blank,
+        bags,
+        logits - logits.mean(axis=1, keepdims=True),
+        asked,
+        responses / (np.linalg.norm(responses, axis=1).mean() + 1e-9),
+        early / (np.linalg.norm(early, axis=1, keepdims=True) + 1e-9),
+    )
+
+
+def _public_lexicon(synonyms: Synonyms, classes: int) -> Lexicon:
+    frequencies = wordfreq.get_frequency_dict("en")
+    words = [w for w in wordfreq.top_n_list("en", _WORDS) if w.replace("'", "").isalpha()]
+    index = {word: place for place, word in enumerate(words)}
+    pairs = np.array(
+        [
+            (index[word], index[other])
+            for word, others in synonyms.items()
+            for other in others
+            if word in index and other in index
+        ]
+    ).reshape(-1, 2)
+    related = sparse.csr_array((np.ones(len(pairs)), pairs.T), (len(words), len(words)))
+    related = (related + related.T).tocsr()
+    return Lexicon(
+        spelled=np.frombuffer("\n".join(words).encode(), np.uint8),
+        general=np.log([frequencies[word] for word in words], dtype=np.float32),
+        counts=np.zeros(len(words), np.int32),
+        leads=np.zeros((len(words), classes), np.float32),
+        synonyms=related.indices.astype(np.int32),
+        starts=related.indptr.astype(np.int32),
+        twins=_twins(),
+    )
+
+
+def _twins() -> Ints:
+    """Unicode's confusables of ASCII letters, but for those that Latin-script languages use."""
+    twins = {}
+    for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz":
+        for confusable in confusables_data.get(letter, ()):
+            twin = confusable["c"].strip("\u200e")
+            if len(twin) == 1 and (ord(twin) > 0x17F or twin == "×"):
+                twins[ord(twin)] = ord("I" if letter == "l" and twin.isupper() else letter)
+    for code in (*range(0xFF21, 0xFF5B), *range(0x1D400, 0x1D6A4), *range(0x2160, 0x2180)):
+        styled = unicodedata.normalize("NFKC", chr(code))
+        if len(styled) == 1 and styled.isascii() and styled.isalpha():
+            twins[code] = ord(styled)
+    return np.array(sorted(twins.items()), np.int32)
+
+
+def _bags(texts: Sequence[str], lexicon: Lexicon) -> sparse.csr_array:
+    cells = [
+        (row, column)
+        for row, text in enumerate(texts)
+        for *_, word in find_words(text, 0, len(text))
+        if (column := lexicon.index.get(fold(word))) is not None
+    ]
+    where = np.array(cells, np.int64).reshape(-1, 2).T
+    return sparse.csr_array((np.ones(len(cells)), where), (len(texts), len(lexicon.words)))
