@@ -1,16 +1,22 @@
 """Tiny real classifiers, trained on the example reviews in a second or two."""
 
 import json
+import shutil
 from collections import Counter
 from functools import cache
 from pathlib import Path
 
 import torch
 import transformers
+from click.testing import CliRunner
 from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
+
+from scad.artifact.manifest import MANIFEST_FILE, read_manifest, write_manifest
+from scad.cli import main
 
 REVIEWS = Path(__file__).parents[1] / "examples" / "reviews.jsonl"
 SENTIMENTS = ("NEGATIVE", "POSITIVE")
+DEFAULT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 @cache
@@ -95,3 +101,23 @@ def _train(model, tokenizer, steps):
         optimizer.zero_grad()
         model(**inputs, labels=torch.tensor(labels)).loss.backward()
         optimizer.step()
+
+
+def scad(*arguments):
+    """Runs the command line in this process."""
+    return CliRunner().invoke(
+        main, [str(argument) for argument in arguments], catch_exceptions=False
+    )
+
+
+def rejected_share(guard, texts):
+    return sum(verdict.reject for verdict in guard.score(texts)) / len(texts)
+
+
+def reseal(source, folder, change_files=lambda folder: None, **changes):
+    """A copy of an artifact with other files or manifest fields, and checksums to match."""
+    manifest = read_manifest(source)
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns(MANIFEST_FILE))
+    change_files(folder)
+    write_manifest(folder, manifest.model_copy(update=changes))
+    return folder

@@ -22,7 +22,7 @@ def digests(texts: Sequence[str]) -> Ints:
 
 
 def covariates(classes: Ints, tokens: Ints, class_count: int, token_range: Floats) -> Floats:
-    """(n, class_count + 3): one, the class, and the log length and its square, within `token_range`."""
+    """(n, class_count + 3): one, the class, and the clipped log length and its square."""
     low, high = np.log(token_range)
     length = (2 * np.clip(np.log(tokens), low, high) - low - high) / max(high - low, 1.0)
     return np.column_stack([np.ones(len(classes)), np.eye(class_count)[classes], length, length**2])

@@ -58,7 +58,7 @@ class Guard:
         if not guard.reproduces_canaries():
             raise ArtifactError(
                 f"the {graph} graph on this {chosen} does not reproduce the canary scores of "
-                f"{folder}, so its thresholds do not hold here; run `scad calibrate` on this hardware"
+                f"{folder}, so its thresholds do not hold; run `scad calibrate` on this hardware"
             )
         return guard
 

@@ -71,7 +71,8 @@ class Artifact:
 
     def fitted_on(self, texts: Sequence[str]) -> Bools:
         """Which texts shaped the detector or its thresholds."""
-        known = np.concatenate([self.fitted_digests, self.calibration("fp32").digests])
+        calibrated = self.calibration(next(iter(self.manifest.rates))).digests
+        known = np.concatenate([self.fitted_digests, calibrated])
         return np.isin(digests(texts), known)
 
 

@@ -22,7 +22,7 @@ _BATCH_TOKENS: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
 
 @dataclass(frozen=True)
 class Encoding:
-    """`logits` (n, C), `features` (n, D) and, if asked for, each window's `states` (tokens, width)."""
+    """`logits` (n, C), `features` (n, D) and, on request, each window's `states` (tokens, ·)."""
 
     logits: Floats
     features: Floats
@@ -50,6 +50,7 @@ class Classifier:
         self.lanes = 2 if device == "cuda" else min(threads, 2)
         self._splitter = Splitter(folder / TOKENIZER_FILE, spec.window_tokens)
         self._running: list[None] = []
+        self._alone = True
         if graph == "int8" and threads > 1:
             # Lanes with threads of their own do the most work, and all threads on one batch answer
             # the soonest. Only this graph is small enough to hold twice.
@@ -99,7 +100,9 @@ class Classifier:
     def _run_batch(self, batch: list[Ints], states: bool) -> list[Floats]:
         self._running.append(None)
         try:
-            session = self._idle_session if len(self._running) == 1 else self._session
+            # Under load the other lane is often just between two runs, so wait for a second sign.
+            was_alone, self._alone = self._alone, len(self._running) == 1
+            session = self._idle_session if was_alone and self._alone else self._session
             return session.run(batch, states)
         finally:
             self._running.pop()

@@ -81,6 +81,7 @@ class Session:
         mask = np.arange(lengths.max()) < lengths[:, None]
         grid = np.full(mask.shape, self._spec.padding_id, np.int64)
         grid[mask] = np.concatenate(batch)
+        feeds: dict[str, Ints]
         if self.padded:
             feeds = {"input_ids": grid, "attention_mask": mask.astype(np.int64)}
         else:

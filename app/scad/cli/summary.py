@@ -66,7 +66,7 @@ def _rows(manifest: "Manifest") -> Iterator[tuple[str, str]]:
 def _rates(graph: str, rates: "Rates") -> Iterator[str]:
     low, high = rates.interval
     yield f"{low:.2%} to {high:.2%} expected on such traffic (90% interval)"
-    yield f"{rates.per_text:.2%} of held-out texts, {rates.per_request:.2%} of their requests ({graph})"
+    yield f"{rates.per_text:.2%} of held-out texts, {rates.per_request:.2%} of requests ({graph})"
     yield "by label: " + ", ".join(f"{label} {rate:.1%}" for label, rate in rates.by_label.items())
     yield "by length, shortest quarter first: " + ", ".join(
         f"{r:.1%}" for r in rates.by_length_quarter

@@ -58,7 +58,7 @@ def _round_with_feedback(weight: Floats, covariance: Floats) -> NDArray[np.int8]
     order = np.argsort(-np.diag(covariance))
     damped = torch.tensor(covariance[np.ix_(order, order)], dtype=torch.float32)
     damped.diagonal().add_(_DAMPING * float(damped.diagonal().mean()) + 1e-8)
-    # With damped = U @ U.T and U upper triangular, row i takes up U[j, i] / U[i, i] of row j's error.
+    # With damped = U @ U.T, U upper triangular, row i takes U[j, i] / U[i, i] of row j's error.
     upper = torch.linalg.cholesky(damped.flip(0, 1)).flip(0, 1)
     feedback = (upper / upper.diagonal()).T.contiguous()
     exact = torch.tensor(weight[order], dtype=torch.float32)

@@ -1,6 +1,6 @@
 """Optimum's export of any encoder classifier, and its fp16 copy for CUDA.
 
-Inputs: `input_ids` and `attention_mask` (n, L). Outputs: `logits`, `features`, `states` (n, L, width).
+Inputs: `input_ids` and `attention_mask` (n, L). Outputs: `logits`, `features`, `states`.
 """
 
 import warnings

@@ -1,0 +1,103 @@
+"""What each signal of the default detector adds, on held-out `dev` texts and their attacks.
+
+    python -m benchmarks.ablation --data DIR
+
+Each fold's texts are scored by a fusion fitted, with the signal held at zero, on the other folds.
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.fits import Fits
+from benchmarks.fixed_attacks import replay
+from scad.attacks.names import PUBLISHED
+from scad.detectors.fused.signals import SIGNALS, Signals
+from scad.evaluation.metrics import auc, operating_point
+from scad.fitting import learners
+from scad.fitting.fused.fusion import Evidence, fit_fusion, gather_signals
+from scad.fitting.fused.learn import study
+from scad.fitting.honest import FOLDS
+
+FIT, SEED = "sst2-seed-1", 1
+TESTED = "test:"
+GROUPS = {
+    **{name: (name,) for name in SIGNALS},
+    "the typo probe": ("typo", "second_typo", "typo_threat"),
+    "the swap probe": ("swap", "swaps"),
+    "the second pass": ("respelled_flip", "repaired_margin"),
+}
+
+
+def gather(data: Path, cache: Path, threads: int | None, out: Path) -> None:
+    """Fits, and saves the signals of the fit's own drills and of the fixed `dev` attacks."""
+    attacks = [attack for attack in replay(data, "sst2-dev") if attack["succeeded"]]
+
+    def study_and_save(honest, geometry, classifier, *settings):
+        lesson = study(honest, geometry, classifier, *settings)
+        fold_of = {
+            text: fold for text, fold in zip(honest.texts, honest.folds, strict=True) if fold >= 0
+        }
+        parts = [lesson.evidence]
+        for fold in range(FOLDS):
+            own = [attack for attack in attacks if fold_of[attack["original"]] == fold]
+            readers = geometry.by_fold[fold], lesson.lexicons[fold], lesson.probes[fold]
+            signals = gather_signals([attack["text"] for attack in own], classifier, *readers)
+            kinds = np.array([TESTED + attack["attack"].removesuffix("-fb") for attack in own])
+            parts.append(Evidence(signals, kinds, np.full(len(own), fold)))
+        np.savez(
+            out,
+            **{
+                name: np.concatenate([vars(part)[name] for part in parts])
+                for name in vars(parts[0])
+            },
+        )
+        return lesson
+
+    fits = Fits(data, cache, threads)
+    fits.get("sst2-default", **fits.sst2)
+    shutil.rmtree(cache / FIT, ignore_errors=True)
+    with patch.object(learners, "study", study_and_save):
+        fits.get(FIT, seed=SEED, **fits.sst2)
+
+
+def held_out_scores(evidence: Evidence, without: tuple[str, ...]) -> np.ndarray:
+    signals = np.where(np.isin(SIGNALS, without), 0, evidence.signals)
+    scores = np.zeros(len(signals))
+    for fold in range(FOLDS):
+        own = evidence.folds == fold
+        screen, fusion, gate = fit_fusion(Evidence(signals, evidence.kinds, evidence.folds), ~own)
+        first = screen(signals[own, : len(Signals._fields)])
+        scores[own] = np.where(first > gate, fusion(signals[own]), first)
+    return scores
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
+    parser.add_argument("--threads", type=int)
+    args = parser.parse_args()
+    saved = args.cache / "ablation.npz"
+    if not saved.exists():
+        gather(args.data, args.cache, args.threads, saved)
+    evidence = Evidence(**np.load(saved))
+    print("| Without | AUC | Recall at 1% |\n| --- | --- | --- |")
+    for name, without in {"nothing": (), **GROUPS}.items():
+        scores = held_out_scores(evidence, without)
+        pairs = [
+            (scores[evidence.kinds == "honest"], scores[evidence.kinds == TESTED + kind])
+            for kind in PUBLISHED
+        ]
+        area = np.mean([auc(*pair) for pair in pairs])
+        recall = np.mean([operating_point(*pair, 0.01)[0] for pair in pairs])
+        print(f"| {name} | {100 * area:.2f} | {100 * recall:.1f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,218 @@
+"""What the default detector catches and whom it spares, as Markdown tables.
+
+    python -m benchmarks.default_detector --data DIR [--only sst2|left-out|domains]
+
+Fits and verdicts are cached, so the command resumes.
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.fits import SHARED_EXPORT, Fits
+from benchmarks.fixed_attacks import replay
+from benchmarks.score_cache import ScoreCache
+from scad.corpus import read_records, read_rows
+from scad.evaluation.metrics import auc
+from scad.guard import Guard
+
+SCORE, REJECT, CLASS, TOKENS, SUSPECT_START, SUSPECT_END = range(6)
+EXTRAS = {
+    "a URL": ("https://t.co/x8Kq2LmZ", "www.example.com/reviews?id=4417", "http://bit.ly/3fUz9"),
+    "a product code": ("SKU 88213-B", "order #A7X-99120", "model XR500", "B07QK9Z3LM"),
+    "a name": ("- Priyanka Raghunathan", "Thanks, Siobhan", "(Krzysztof Wojcik)", "by Tom Baker"),
+    "an emoji": ("😂", "🍿🎬", "🤷‍♀️", "💔", "⭐⭐⭐"),
+}
+# The fit's tampering that stands for each published attack.
+LEFT_OUT = {
+    "deepwordbug": "deepwordbug",
+    "textbugger": "textbugger",
+    "textfooler": "synonyms",
+    "bert-attack": "neighbours",
+}
+
+
+class Bench:
+    def __init__(self, data: Path, cache: Path, threads: int | None) -> None:
+        self.data, self.cache, self.threads = data, cache, threads
+        self.fits, self.store = Fits(data, cache, threads), ScoreCache(cache / "default.sqlite")
+        self.test = self.texts("sst2/test.jsonl")
+
+    def texts(self, name: str) -> list[str]:
+        return [row.text for row in read_rows(self.data / name)]
+
+    def judge(self, name: str, **settings: object):
+        """Fits `name`. The result maps texts to a row of SCORE … SUSPECT_END each."""
+        guard = Guard.load(self.fits.get(name, **settings), threads=self.threads)
+        key = f"{name} {guard.artifact.manifest.id}"
+
+        def judge(texts: Sequence[str]) -> np.ndarray:
+            unseen = [
+                t
+                for t, seen in zip(texts, guard.artifact.fitted_on(texts), strict=True)
+                if not seen
+            ]
+            return self.store.scores(key, unseen, lambda: partial(_columns, guard))
+
+        return judge
+
+    def written(self, name: str, texts: Sequence[str]) -> Path:
+        path = self.cache / f"{name}.jsonl"
+        path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+        return path
+
+    def sst2(self) -> None:
+        attacks = [
+            record for _, record in read_records(self.data / "attacks/sst2-third-party.jsonl")
+        ]
+        names = [SHARED_EXPORT, "sst2-seed-1", "sst2-seed-2"]
+        seeds = [
+            self._one_seed(self.judge(name, seed=seed, **self.fits.sst2), attacks)
+            for seed, name in enumerate(names)
+        ]
+        _table(
+            ["SST-2, %", "Seed 0", "Seed 1", "Seed 2", "Mean"],
+            {
+                row: [*(seed[row] for seed in seeds), np.mean([seed[row] for seed in seeds])]
+                for row in seeds[0]
+            },
+        )
+
+    def _one_seed(self, judge, attacks: list[dict]) -> dict[str, float]:
+        honest = judge(self.test)
+        kinds = sorted({attack["attack"] for attack in attacks})
+        found = {kind: judge([a["text"] for a in attacks if a["attack"] == kind]) for kind in kinds}
+        areas = {
+            f"AUC, {kind}": auc(honest[:, SCORE], rows[:, SCORE]) for kind, rows in found.items()
+        }
+        caught = {f"Rejected, {kind}": rows[:, REJECT].mean() for kind, rows in found.items()}
+        rng = random.Random(0)
+        return {
+            **areas,
+            "AUC, mean": np.mean(list(areas.values())),
+            **caught,
+            "Rejected, all attacks": np.concatenate(list(found.values()))[:, REJECT].mean(),
+            "Top suspect is a changed word": _top_suspect_share(
+                judge, [a for a in attacks if a["attack"] != "textfooler"]
+            ),
+            "Rejected, honest": honest[:, REJECT].mean(),
+            "Rejected, honest with one typo": judge(self.texts("benign/sst2-one-typo.jsonl"))[
+                :, REJECT
+            ].mean(),
+            **{
+                f"Rejected, honest with {what}": judge(
+                    [f"{text} {rng.choice(extras)}" for text in self.test[:400]]
+                )[:, REJECT].mean()
+                for what, extras in EXTRAS.items()
+            },
+            "Honest texts asked again": np.mean(honest[:, SUSPECT_END] > 0),
+        }
+
+    def left_out(self) -> None:
+        attacks = [attack for attack in replay(self.data, "sst2-test") if attack["succeeded"]]
+        rows = {}
+        for name, tampering in LEFT_OUT.items():
+            judge = self.judge(f"sst2-without-{tampering}", without=tampering, **self.fits.sst2)
+            honest = judge(self.test)[:, SCORE]
+            rows[name] = [
+                auc(
+                    honest,
+                    judge([a["text"] for a in attacks if a["attack"] == name + form])[:, SCORE],
+                )
+                for form in ("", "-fb")
+            ]
+        _table(["AUC with the attack left out of the fit", "Regular", "Far-boundary"], rows)
+
+    def domains(self) -> None:
+        tweets, foreign = (
+            self.texts("benign/tweets.jsonl.gz"),
+            self.texts("benign/other-languages.jsonl.gz"),
+        )
+        mixed = self.written("sst2-languages", self.texts("sst2/dev.jsonl") + foreign[::2])
+        cases = {
+            "yelp": (
+                {"traffic": self.data / "yelp/train.jsonl.gz"},
+                self.texts("yelp/test.jsonl.gz")[:1600],
+            ),
+            "imdb": (
+                {"traffic": self.data / "imdb/train.jsonl.gz"},
+                self.texts("imdb/test.jsonl.gz")[:1000],
+            ),
+            "tweets": ({"traffic": self.written("tweets", tweets[::2])}, tweets[1::2]),
+            "languages": (self.fits.sst2 | {"traffic": mixed}, foreign[1::2]),
+        }
+        rows = {}
+        for name, (files, held_out) in cases.items():
+            found = self.judge(f"{name}-default", **files)(held_out)
+            quarters = np.array_split(np.argsort(found[:, TOKENS], kind="stable"), 4)
+            groups = [slice(None), *quarters, found[:, CLASS] == 0, found[:, CLASS] == 1]
+            rows[f"{name} ({len(found):,})"] = [found[group, REJECT].mean() for group in groups]
+        _table(
+            [
+                "Held-out texts rejected, %",
+                "All",
+                "Shortest",
+                "2nd",
+                "3rd",
+                "Longest",
+                "Negative",
+                "Positive",
+            ],
+            rows,
+        )
+
+
+def _columns(guard: Guard, texts: Sequence[str]) -> np.ndarray:
+    rows = []
+    for verdict, windows in zip(guard.score(texts), guard.split(texts), strict=True):
+        top = (verdict.suspects[0].start, verdict.suspects[0].end) if verdict.suspects else (0, 0)
+        predicted = guard.classifier.labels.index(verdict.label)
+        rows.append((verdict.score, verdict.reject, predicted, sum(map(len, windows)), *top))
+    return np.array(rows)
+
+
+def _top_suspect_share(judge, attacks: list[dict]) -> float:
+    """Of the rejected attacks; one with no suspect counts as a miss."""
+    hits = []
+    for attack, row in zip(attacks, judge([attack["text"] for attack in attacks]), strict=True):
+        if row[REJECT]:
+            matcher = SequenceMatcher(None, attack["original"], attack["text"], autojunk=False)
+            changes = [edit[3:] for edit in matcher.get_opcodes() if edit[0] != "equal"]
+            first, last = row[SUSPECT_START], row[SUSPECT_END]
+            hits.append(last > 0 and any(start <= last and first <= end for start, end in changes))
+    return float(np.mean(hits))
+
+
+def _table(header: list[str], rows: dict[str, list[float]]) -> None:
+    lines = [
+        header,
+        ["---"] * len(header),
+        *([name, *(f"{100 * x:.1f}" for x in row)] for name, row in rows.items()),
+    ]
+    print("", *("| " + " | ".join(line) + " |" for line in lines), sep="\n", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
+    parser.add_argument("--only", action="append", choices=["sst2", "left-out", "domains"])
+    parser.add_argument("--threads", type=int)
+    args = parser.parse_args()
+    bench = Bench(args.data, args.cache, args.threads)
+    with threadpool_limits(1, "blas"):
+        for part in args.only or ["sst2", "left-out", "domains"]:
+            getattr(bench, part.replace("-", "_"))()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,148 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scad.attacks.goals import misclassify
+from scad.attacks.recipes import Recipes
+from scad.attacks.search import search
+from scad.attacks.words import edited_spans
+from scad.fitting.fused.edits import with_extra, with_typo
+from tests import tiny
+
+
+@pytest.fixture(scope="module")
+def held_out(demo_texts):
+    return demo_texts[1000:2000]
+
+
+def test_the_rate_holds_and_few_texts_are_asked_again(fused_guard, held_out):
+    verdicts = fused_guard.score(held_out)
+    assert 0.025 <= np.mean([verdict.reject for verdict in verdicts]) <= 0.08
+    assert np.mean([bool(verdict.suspects) for verdict in verdicts]) <= 0.22
+
+
+def test_it_catches_more_than_scad_and_names_the_changed_words(fused_guard, tiny_guard, held_out):
+    classifier, texts = fused_guard.classifier, held_out[:150]
+    outcomes = search(
+        texts,
+        classifier.encode(texts).classes,
+        misclassify(classifier.logits),
+        Recipes().build("deepwordbug"),
+    )
+    attacks = [outcome for outcome in outcomes if outcome.succeeded]
+    attacked = [attack.text for attack in attacks]
+    assert tiny.rejected_share(fused_guard, attacked) > max(
+        0.6, tiny.rejected_share(tiny_guard, attacked)
+    )
+    hits = [
+        any(start <= verdict.suspects[0].start < end for start, end in edited_spans(attack.edits))
+        for attack, verdict in zip(attacks, fused_guard.score(attacked), strict=True)
+        if verdict.reject and verdict.suspects
+    ]
+    assert np.mean(hits) > 0.85
+
+
+@pytest.mark.parametrize("change", [with_typo, with_extra])
+def test_harmless_changes_are_spared(fused_guard, held_out, change):
+    rng = random.Random(0)
+    changed = [change(text, rng) for text in held_out[:400]]
+    before, after = fused_guard.score(held_out[:400]), fused_guard.score(changed)
+    assert (
+        np.mean(
+            [new.reject for old, new in zip(before, after, strict=True) if old.label == new.label]
+        )
+        < 0.15
+    )
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "ter\u200brible",
+        "ter\u200drible",
+        "terr\u202eible",
+        "t\u0435rrible",
+        "terrib\u04cfe",
+        "\u03c4errible",
+        "terri\uff42le",
+        "ter\x07rible",
+    ],
+)
+def test_hidden_and_look_alike_characters_are_tampering(fused_guard, word):
+    text = f"😀 The food was {word} and cold."
+    (verdict,) = fused_guard.score([text])
+    assert verdict.reject
+    top = verdict.suspects[0]
+    assert (text[top.start : top.end], top.text, top.repair) == (word, word, "terrible")
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "👩\u200d💻",
+        "❤\ufe0f",
+        "می\u200cخواهم",
+        "क्\u200dष",
+        "café",
+        "nai\u0308ve",
+        "сор",
+        "kılıç",
+        "won\xadderful",
+        "5μm",
+        "10×20",
+        "𝐠𝐫𝐞𝐚𝐭",
+        "\ufeffgood",
+    ],
+)
+def test_joiners_accents_and_other_scripts_are_not(fused_guard, word):
+    assert not fused_guard.detector.lexicon.look_up(word).disguised
+    plain, marked = fused_guard.score(
+        ["Great food and lovely staff.", f"Great food and lovely staff. {word}"]
+    )
+    assert not plain.reject
+    assert not marked.reject
+
+
+@pytest.mark.parametrize(
+    ("word", "repair"), [("terrbile", "terrible"), ("aw3some", "awesome"), ("horríble", "horrible")]
+)
+def test_spelling_repairs(fused_guard, word, repair):
+    assert set(fused_guard.detector.lexicon.look_up(word).spellings) == {repair}
+
+
+def test_a_split_word_is_joined_and_two_words_are_not(fused_guard):
+    lexicon = fused_guard.detector.lexicon
+    assert (
+        lexicon.joined(lexicon.look_up("terri"), lexicon.look_up("ble")).spellings[0] == "terrible"
+    )
+    assert lexicon.joined(lexicon.look_up("the"), lexicon.look_up("me")) is None
+
+
+def test_a_tampered_tail_is_found_after_600_honest_tokens(fused_guard, demo_texts):
+    for honest in (" ".join(demo_texts[:40]), "Lovely." + " " * 5000):
+        text = honest + " It was ter\u200brible."
+        (verdict,) = fused_guard.score([text])
+        assert verdict.reject
+        assert verdict.suspects[0].start == text.rindex("ter")
+
+
+@given(st.text(st.characters() | st.sampled_from("aeirt \u200b\u0435'@"), max_size=60))
+def test_any_text_gets_a_finite_verdict_with_true_offsets(fused_guard, text):
+    (verdict,) = fused_guard.score([text])
+    assert np.isfinite(verdict.score)
+    assert all(text[suspect.start : suspect.end] == suspect.text for suspect in verdict.suspects)
+
+
+def test_the_summary_gives_recall_and_the_share_of_honest_rejections(fused_artifact):
+    shown = tiny.scad("inspect", fused_artifact).stdout
+    for part in (
+        "by deepwordbug",
+        "by synonyms",
+        "90% interval",
+        "1 text in 100 ",
+        "1 text in 1,000",
+    ):
+        assert part in shown

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from scad.calibration import digests
+from scad.cli.fit import command
+from scad.detectors.registry import DETECTORS
+from scad.errors import InputError
+from tests import tiny
+
+
+@pytest.mark.parametrize("detector", sorted(DETECTORS.keys() - {"fused"}))
+def test_each_detector_keeps_the_rate_on_unseen_texts(fit_tiny, demo_texts, detector):
+    guard = fit_tiny(demo_texts[:800], detector=detector)
+    assert 0.02 <= tiny.rejected_share(guard, demo_texts[800:2000]) <= 0.08
+
+
+def test_the_command_offers_every_detector():
+    (option,) = (option for option in command.params if option.name == "detector")
+    assert list(option.type.choices) == list(DETECTORS)
+
+
+@pytest.mark.parametrize("repeated", ["ok", "idk", "×" * 30])
+def test_the_rate_holds_when_one_text_is_a_third_of_the_traffic(fit_tiny, demo_texts, repeated):
+    guard = fit_tiny(demo_texts[:700] + [repeated] * 300)
+    assert not guard.score([repeated])[0].reject
+    assert 0.02 <= tiny.rejected_share(guard, demo_texts[1000:2000]) <= 0.08
+
+
+@pytest.mark.parametrize("detector", ["scad", "fused"])
+def test_traffic_of_one_class_fits(fit_tiny, tiny_guard, demo_texts, detector):
+    verdicts = tiny_guard.score(demo_texts[:2000])
+    positive = [
+        text for text, v in zip(demo_texts, verdicts, strict=False) if v.label == "POSITIVE"
+    ]
+    guard = fit_tiny(positive[::2], detector=detector, max_tokens=30_000)
+    assert tiny.rejected_share(guard, positive[1::2]) <= 0.09
+    assert np.isfinite([verdict.score for verdict in guard.score(demo_texts[:50])]).all()
+
+
+def test_too_few_distinct_texts_is_an_error_that_gives_the_number(fit_tiny, demo_texts, tmp_path):
+    with pytest.raises(InputError, match=r"needs 500 distinct.* 900 read.* give 300"):
+        fit_tiny(
+            demo_texts[:300] * 2 + [text.upper() for text in demo_texts[:300]],
+            false_alarm_rate=0.01,
+        )
+    assert not (tmp_path / "out").exists()
+
+
+def test_reference_texts_shape_the_subspaces_and_never_calibrate(fit_tiny, demo_texts, tmp_path):
+    reference = tiny.write_texts(tmp_path / "reference.jsonl", demo_texts[200:600])
+    guard = fit_tiny(demo_texts[:300], reference=reference)
+    assert set(guard.calibration.digests) == set(digests(demo_texts[:200]))
+    assert sum(guard.artifact.manifest.subspace_sizes) == 600
+    assert guard.artifact.fitted_on([demo_texts[0], demo_texts[599], demo_texts[600]]).tolist() == [
+        True,
+        True,
+        False,
+    ]
+    with pytest.raises(InputError, match="100 that are also in the reference"):
+        fit_tiny(demo_texts[150:300], reference=reference, max_texts=150)
+
+
+def test_the_token_budget_keeps_enough_texts_and_the_frequent_ones(fit_tiny, demo_texts):
+    guard = fit_tiny(demo_texts[:1000] + ["idk"] * 50, max_tokens=100)
+    assert len(guard.calibration.digests) in (200, 201)
+    assert guard.calibration.counts.max() == 50
+
+
+def test_a_seed_gives_the_same_artifact(fit_tiny, demo_texts):
+    first, again, other = (
+        fit_tiny(demo_texts[:150], seed=seed).info()["artifact"] for seed in (1, 1, 2)
+    )
+    assert first == again != other
