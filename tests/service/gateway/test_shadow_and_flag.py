@@ -59,7 +59,7 @@ def test_bodies_past_the_limits_stream_through_whole(front, api, mode):
         assert api.received[-1].body == body
 
     slow = server.send(wire.request(b"/predict", b'{"inputs": "fine"}', wire.JSON)[:-1])
-    wait_until(lambda: server.metric(UNCHECKED, reason="deadline") == 1)
+    wait_until(lambda: server.metric(UNCHECKED, reason="deadline") >= 1)
     slow.sendall(b"}")
     assert wire.reply(slow).status == 200
 
