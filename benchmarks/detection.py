@@ -38,8 +38,8 @@ FITS = {
 HONEST_REVIEWS = 500
 FAR = tuple(attack_name(name, far_boundary=True) for name in PUBLISHED)
 FAILURES = tuple(name + FAILED for name in PUBLISHED)
-SUBSETS = {("wdr", "uapad"): (300, 50), ("wdr", "uapad", "addmu"): (80, 20)}  # honest, per attack
-ADDMU_REFERENCES = 50
+SUBSETS = {("wdr", "uapad"): (300, 50), ("wdr", "uapad", "addmu"): (60, 15)}  # honest, per attack
+ADDMU_REFERENCES = 40
 
 
 def fixed(data: Path, name: str) -> list[Attack]:
