@@ -48,6 +48,7 @@ def export_graphs(
     note("Building the int8 graph")
     measured = _take(windows[::2], _MEASURED_TOKENS)
     encoder = read_encoder(model, [window.ids for window in measured])
+    torch.set_num_threads(1)  # rounding goes row by row, in steps too small to share
     onnx.save(build_tuned(encoder, layers), folder / graph_file("int8"))
     compared = _take(windows[1::2], _COMPARED_TOKENS)
     tuned = Classifier(folder, spec, "int8", "cpu", threads)

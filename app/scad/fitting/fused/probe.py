@@ -72,6 +72,7 @@ def word_examples(
 def train_probe(examples: WordExamples, kept: Bools, seed: int) -> Probe:
     """From the `kept` rows only. The scaling of the inputs is folded into the first layer."""
     torch.manual_seed(seed)
+    torch.set_num_threads(1)  # on a busy machine, threads that meet at each small step crawl
     rows, targets = torch.as_tensor(examples.rows), torch.as_tensor(examples.targets)
     chosen = torch.as_tensor(
         np.random.default_rng(seed).choice(np.flatnonzero(kept), (_STEPS, _BATCH))
