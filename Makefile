@@ -33,6 +33,13 @@ test-gpu:
 	$(MAKE) install VENV=.venv-gpu EXTRAS=gpu,fit,dev
 	.venv-gpu/bin/pytest -m gpu -s
 
-# docs/performance.md describes DATA.
-bench: install
-	$(BIN)/python -m benchmarks.speed --data $(or $(DATA),$(error set DATA to the data folder)) $(ARGS)
+# benchmarks/README.md describes the folder DATA.
+DATA ?= $(error set DATA to the benchmarks' data folder)
+ARTIFACTS ?= models/sst2-scad models/sst2-fused
+
+bench: install $(ARTIFACTS)
+	$(BIN)/python -m benchmarks.speed --data $(DATA) $(ARTIFACTS)
+
+models/sst2-%: | install
+	$(BIN)/scad fit --model $(MODEL) --detector $* --out $@ \
+		--reference $(DATA)/sst2/train.jsonl --traffic $(DATA)/sst2/dev.jsonl
