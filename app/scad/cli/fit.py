@@ -30,12 +30,7 @@ from scad.cli import options, summary
 @click.option(
     "--subspaces", type=click.IntRange(1, 64), help="How many.  [default: the largest eigen-gap]"
 )
-@options.text_field_option
-@options.max_texts_option
-@options.max_tokens_option
-@options.seed_option
-@options.device_option
-@options.threads_option
+@options.job_options
 def command(**settings: Any) -> None:
     """Export a classifier and learn what honest traffic looks like."""
     from scad.fitting.job import FitJob, fit

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -51,3 +52,11 @@ max_tokens_option = click.option(
     default=400_000,
     help="Bounds the time: tokens used of each file. Traffic keeps at least 10 / rate texts.",
 )
+
+
+def job_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How `fit` and `calibrate` read their texts, and where they compute."""
+    reading = text_field_option, max_texts_option, max_tokens_option, seed_option
+    for option in reversed((*reading, device_option, threads_option)):
+        command = option(command)
+    return command
