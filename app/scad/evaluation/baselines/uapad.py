@@ -18,7 +18,10 @@ _WEIGHT_TEXTS = 100
 
 
 class Uapad:
-    """The probability that the predicted class loses to that class's universal perturbation."""
+    """The other classes' probability once the predicted class's universal perturbation is added.
+
+    The published rule, that the label changes, is this score's threshold at one half.
+    """
 
     def __init__(self, checkpoint: Checkpoint, honest: Sequence[str], seed: int) -> None:
         self._checkpoint = checkpoint
@@ -41,10 +44,9 @@ class Uapad:
             self.shifts = weight * learned
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        before = self._probabilities(texts)
-        classes = before.argmax(dim=1)
+        classes = self._probabilities(texts).argmax(dim=1)
         after = self._probabilities(texts, self.shifts[classes])
-        return (before - after)[torch.arange(len(texts)), classes].numpy()
+        return (1 - after[torch.arange(len(texts)), classes]).numpy()
 
     def _learn(self, texts: Sequence[str], label: int) -> torch.Tensor:
         """Projected gradient ascent on the loss of one class's texts."""
