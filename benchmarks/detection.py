@@ -7,8 +7,6 @@ served detector; the first of a data set also supplies the baselines' features a
 """
 
 import argparse
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -16,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.fits import Fits
 from benchmarks.fixed_attacks import replay, short_rows, source_rows
 from benchmarks.score_cache import ScoreCache, Scorer
 from scad.arrays import Floats
-from scad.artifact.manifest import MANIFEST_FILE
 from scad.attacks.names import PUBLISHED, attack_name
 from scad.classifier.spec import graph_file
 from scad.evaluation.attack_files import Attack, read_attacks
@@ -29,11 +27,10 @@ from scad.evaluation.metrics import measure
 from scad.evaluation.names import ONE_PASS
 from scad.guard import Guard
 
-MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 FITS = {
-    "sst2": {"--reference": "sst2/train.jsonl", "--traffic": "sst2/dev.jsonl"},
-    "yelp": {"--traffic": "yelp/train.jsonl.gz"},
-    "imdb": {"--traffic": "imdb/train.jsonl.gz"},
+    "sst2": {"reference": "sst2/train.jsonl", "traffic": "sst2/dev.jsonl"},
+    "yelp": {"traffic": "yelp/train.jsonl.gz"},
+    "imdb": {"traffic": "imdb/train.jsonl.gz"},
 }
 HONEST_REVIEWS = 500
 FAR = tuple(attack_name(name, far_boundary=True) for name in PUBLISHED)
@@ -152,14 +149,6 @@ def report_sst2(sst2: DataSet, data: Path) -> None:
         sst2.print_tables(f"SST-2 subset with {slow[-1]}", subset, list(subset.attacks), slow)
 
 
-def default_artifact(data: Path, name: str, folder: Path) -> Path:
-    if not (folder / MANIFEST_FILE).exists():
-        files = [part for flag, file in FITS[name].items() for part in (flag, data / file)]
-        command = [sys.executable, "-m", "scad", "fit", "--model", MODEL, "--out", folder, *files]
-        subprocess.run(command, check=True, stdout=sys.stderr)
-    return folder
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -175,10 +164,12 @@ def main() -> None:
         parser.error(f"--artifact takes NAME=DIR, with NAME one of {', '.join(FITS)}")
 
     store = ScoreCache(args.cache / "detection.sqlite")
+    fits = Fits(args.data, args.cache, args.threads)
     print("Cells: AUC ± half its 95% interval / recall at 10% / F1 at 10% / recall at 1%.")
     for name in args.only or FITS:
         folders = [Path(folder) for own, _, folder in given if own == name]
-        folders = folders or [default_artifact(args.data, name, args.cache / f"{name}-default")]
+        files = {role: args.data / file for role, file in FITS[name].items()}
+        folders = folders or [fits.get(f"{name}-default", **files)]
         guards = [Guard.load(folder, threads=args.threads) for folder in folders]
         data_set = DataSet(args.data, name, guards, store)
         with threadpool_limits(args.threads):
