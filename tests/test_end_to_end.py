@@ -56,8 +56,13 @@ def test_the_default_model(tmp_path, demo_texts):
     assert tampered["score"] > max(good["score"], bad["score"])
     assert {suspect["repair"] for suspect in tampered["suspects"]} >= {"terrible", "boring"}
 
-    own = transformers.pipeline("text-classification", model, top_k=None)(demo_texts[200:220])
+    unseen = demo_texts[200:300]
+    own = transformers.pipeline("text-classification", model, top_k=None)(unseen)
     positive = [next(s["score"] for s in scores if s["label"] == "POSITIVE") for scores in own]
-    for graph, tolerance in (("fp32", 1e-4), ("int8", 0.1)):
-        verdicts = Guard.load(tmp_path / "guard", "cpu", graph=graph).score(demo_texts[200:220])
-        np.testing.assert_allclose([v.probabilities[1] for v in verdicts], positive, atol=tolerance)
+
+    def errors(graph):
+        verdicts = Guard.load(tmp_path / "guard", "cpu", graph=graph).score(unseen)
+        return np.abs(np.subtract([verdict.probabilities[1] for verdict in verdicts], positive))
+
+    assert errors("fp32").max() < 1e-4
+    assert errors("int8").mean() < 0.01
