@@ -128,7 +128,10 @@ def main(artifacts: Sequence[Path], data: Path, cache: Path, minutes: float, fre
             "score": (measurements.scad_score, artifact, sst2, folder),
             "serve": (measurements.scad_serve, artifact, bodies),
             "starvation": (measurements.starvation, artifact, bodies, yelp, first["window"]),
-            **{load: (against_the_best, artifact, load) for load in ("sst2@1", "sst2@64")},
+            **{
+                load: (against_the_best, artifact, load)
+                for load in ("sst2@1", "sst2@64", report.YELP)
+            },
         }
         ours[f"`{manifest.detector}` ({artifact.name})"] = {
             name: results.get(f"{manifest.id} {name}", *step) for name, step in steps.items()
@@ -139,7 +142,7 @@ def main(artifacts: Sequence[Path], data: Path, cache: Path, minutes: float, fre
     served = {f"`scad serve`, {name}": {"": found["serve"]} for name, found in ours.items()}
     click.echo(f"{ceiling_line}\n")
     click.echo(report.servers(served | theirs, rate))
-    click.echo(report.summary(ours, list(bare.values()), rate))
+    click.echo(report.summary(ours, rate))
     click.echo(report.settings(theirs))
 
 

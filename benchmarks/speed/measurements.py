@@ -49,13 +49,17 @@ def in_turns(urls: Mapping[str, str], bodies: Bodies, load_name: str) -> dict[st
 
     A shared machine's speed drifts over minutes, so ratios come from here and not from the grid.
     """
-    connections = int(load_name.partition("@")[2])
+    data, _, count = load_name.partition("@")
+    connections = int(count)
+    # A queue of reviews takes seconds to fill, so their rounds are longer and fewer.
+    times, seconds = (3, LOADS[data, connections]) if data == "yelp" else (ROUNDS, 3)
     rounds: dict[str, list[dict]] = {name: [] for name in urls}
     for url in urls.values():
         load(url, bodies.sst2, 4, 1)
-    for _ in range(ROUNDS):
+    for _ in range(times):
         for name, url in urls.items():
-            rounds[name].append(load(url, bodies.sst2, connections, 1 if connections == 1 else 3))
+            duration = 1 if connections == 1 else seconds
+            rounds[name].append(load(url, getattr(bodies, data), connections, duration))
             _wait_for_idle(url)
     return {
         name: {key: median(one[key] for one in found) for key in found[0]} | {"rounds": found}

@@ -60,9 +60,7 @@ def settings(grids: Mapping[str, Grid]) -> str:
     return "The best setting for each, as workers×batch/wait:\n\n" + table(head, rows)
 
 
-def summary(ours: Mapping[str, dict], bare: Sequence[Grid], ceiling_rate: float) -> str:
-    yelp = max(best_cell(grid, YELP)["rate"] for grid in bare)
-
+def summary(ours: Mapping[str, dict], ceiling_rate: float) -> str:
     def ratio(turns: dict, peer: str, key: str, digits: int) -> str:
         if peer not in turns:
             return ""
@@ -76,7 +74,7 @@ def summary(ours: Mapping[str, dict], bare: Sequence[Grid], ceiling_rate: float)
             "SST-2 at 64, over the best bare peer": ratio(busy, "bare", "rate", 0),
             "SST-2 at 64, over the best peer around `Guard`": ratio(busy, "wrapped", "rate", 0),
             "p50 at 1, over the best bare peer": ratio(idle, "bare", "p50", 1),
-            "Yelp at 64, over the best bare peer": f"{served[YELP]['rate'] / yelp:.2f}×",
+            "Yelp at 64, over the best bare peer": ratio(measured[YELP], "bare", "rate", 1),
             "`scad score`": f"{rate:.0f} texts/s, {rate / ceiling_rate:.0%} of the ceiling",
             "One full window alone": f"{starved['window_ms']:.0f} ms",
             "p99 of short requests beside the largest": (

@@ -67,7 +67,7 @@ def describe(service: Service) -> str:
 def curl_line(service: Service, url: str) -> str:
     key = ' -H "Authorization: Bearer $KEY"' if service.keys.digests else ""
     note = f"  # KEY: one from {KEYS_VARIABLE} or --api-key-file" if key else ""
-    body = '{"texts": ["A warm and funny film.", "A dull and terrbile film."]}'
+    body = '{"texts": ["A warm and funny film.", "The film was trerible and borring."]}'
     return f"curl {url}/v1/score -H 'Content-Type: application/json'{key} -d '{body}'{note}"
 
 

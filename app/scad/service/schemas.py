@@ -20,7 +20,9 @@ class Body(BaseModel):
 
 
 class ScoreRequest(Body):
-    texts: Texts = Field(examples=[["A warm and funny film.", "A dull and terrbile film."]])
+    texts: Texts = Field(
+        examples=[["A warm and funny film.", "The film was trerible and borring."]]
+    )
 
 
 class PredictParameters(Body):
