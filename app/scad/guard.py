@@ -18,8 +18,6 @@ from scad.detectors.scorer import Scorer, TextScore, WindowScore, merge
 from scad.errors import ArtifactError
 from scad.verdict import Verdict
 
-__all__ = ["Guard", "WindowScore"]
-
 _TEXTS_AT_ONCE = 1024
 
 
