@@ -139,11 +139,11 @@ class Bench:
         cases = {
             "yelp": (
                 {"traffic": self.data / "yelp/train.jsonl.gz"},
-                self.texts("yelp/test.jsonl.gz")[:1600],
+                self.texts("yelp/test.jsonl.gz"),
             ),
             "imdb": (
                 {"traffic": self.data / "imdb/train.jsonl.gz"},
-                self.texts("imdb/test.jsonl.gz")[:1000],
+                self.texts("imdb/test.jsonl.gz"),
             ),
             "tweets": ({"traffic": self.written("tweets", tweets[::2])}, tweets[1::2]),
             "languages": (self.fits.sst2 | {"traffic": mixed}, foreign[1::2]),
