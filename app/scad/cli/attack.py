@@ -55,11 +55,7 @@ from scad.progress import note
     "--successes", type=click.IntRange(min=1), help="Stop a recipe once it has at least this many."
 )
 @click.option("--ignore-labels", is_flag=True, help="Take the classifier's answers as true.")
-@options.max_texts_option
-@options.text_field_option
-@options.seed_option
-@options.device_option
-@options.threads_option
+@options.job_options
 def command(
     directory: Path,
     file: Path,

@@ -14,6 +14,7 @@ from scad.cli import options, summary
     type=options.RATE,
     help="The share of honest texts to reject.  [default: the artifact's]",
 )
+@options.max_tokens_option
 @options.job_options
 def command(**settings: Any) -> None:
     """Set new thresholds from new traffic, for another rate, or on other hardware."""

@@ -42,11 +42,7 @@ _OUTPUT = click.Path(dir_okay=False, path_type=Path)
     help="The model for wdr, addmu and uapad, if it has moved since the fit.",
 )
 @click.option("--ignore-labels", is_flag=True, help="Take the answer on the original as true.")
-@options.max_texts_option
-@options.text_field_option
-@options.seed_option
-@options.device_option
-@options.threads_option
+@options.job_options
 def command(
     directory: Path,
     clean: Path,

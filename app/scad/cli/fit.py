@@ -30,6 +30,7 @@ from scad.cli import options, summary
 @click.option(
     "--subspaces", type=click.IntRange(1, 64), help="How many.  [default: the largest eigen-gap]"
 )
+@options.max_tokens_option
 @options.job_options
 def command(**settings: Any) -> None:
     """Export a classifier and learn what honest traffic looks like."""

@@ -55,8 +55,8 @@ max_tokens_option = click.option(
 
 
 def job_options(command: Callable[..., None]) -> Callable[..., None]:
-    """How `fit` and `calibrate` read their texts, and where they compute."""
-    reading = text_field_option, max_texts_option, max_tokens_option, seed_option
+    """How an offline job samples its texts, and where it computes."""
+    reading = text_field_option, max_texts_option, seed_option
     for option in reversed((*reading, device_option, threads_option)):
         command = option(command)
     return command
