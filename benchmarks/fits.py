@@ -60,7 +60,7 @@ class Fits:
             new = {k: w for k, w in zip(keys, windows, strict=True) if k not in self._answers}
             found = run(classifier, list(new.values()))
             self._answers.update(
-                zip(new, zip(found.logits, found.features, strict=True), strict=True)
+                zip(new, zip(found.logits, found.features, found.pooled, strict=True), strict=True)
             )
             return Encoding(*map(np.array, zip(*map(self._answers.get, keys), strict=True)))
 

@@ -38,7 +38,8 @@ def main() -> None:
     if args.encode_only:
         return
 
-    encoding = Encoding(**np.load(saved))
+    arrays = np.load(saved)
+    encoding = Encoding(arrays["logits"], arrays["features"], pooled=np.empty(0))
     owners = np.arange(len(encoding.features))
     start = time.perf_counter()
     geometry = fit_geometry(Honest([], owners % FOLDS, owners, encoding), None, 0, "cpu")

@@ -74,7 +74,7 @@ def test_bound_io_gives_what_a_plain_run_gives(tiny_guard):
     ids = tiny_guard.split(["a lovely little film"])[0][0].ids
     feeds = {"input_ids": ids[None], "attention_mask": np.ones_like(ids)[None]}
     for bound, plain in zip(
-        half.run_bound(["logits", "features"], feeds), half.run([ids], False), strict=True
+        half.run_bound(["logits", "features", "pooled"], feeds), half.run([ids], False), strict=True
     ):
         np.testing.assert_array_equal(bound, plain)
 

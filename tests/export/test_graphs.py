@@ -14,6 +14,12 @@ SPECIAL = [
     "fine </s> dull <pad> <pad> <s> <mask> poor",
     "",
 ]
+POOLERS = {
+    "bert": ("bert.pooler.dense", torch.tanh),
+    "roberta": ("classifier.dense", torch.tanh),
+    "distilbert": ("pre_classifier", torch.relu),
+    "electra": ("classifier.dense", torch.nn.functional.gelu),
+}
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta", "distilbert"])
@@ -32,7 +38,10 @@ def torch_outputs(source, text):
     )
     with torch.no_grad():
         out = model(**inputs, output_hidden_states=True)
-    return out.logits[0], out.hidden_states[-1][0, 0], out.hidden_states[1][0]
+        feature = out.hidden_states[-1][0, 0]
+        dense, activation = POOLERS[model.config.model_type]
+        pooled = activation(model.get_submodule(dense)(feature))
+    return out.logits[0], feature, pooled, out.hidden_states[1][0]
 
 
 @pytest.mark.parametrize(("graph", "tolerance"), [("fp32", 1e-4), ("fp16", 0.02), ("int8", 0.08)])
@@ -40,7 +49,8 @@ def test_outputs_agree_with_pytorch(exported, demo_texts, graph, tolerance):
     source, classifiers = exported
     texts = [*demo_texts[500:505], *SPECIAL, " ".join(demo_texts[:60])]
     found = classifiers[graph].encode(texts, states=True)
-    for text, *ours in zip(texts, found.logits, found.features, found.states, strict=True):
+    outputs = found.logits, found.features, found.pooled, found.states
+    for text, *ours in zip(texts, *outputs, strict=True):
         for mine, theirs in zip(ours, torch_outputs(source, text), strict=True):
             np.testing.assert_allclose(mine, theirs, atol=tolerance)
 
@@ -49,13 +59,7 @@ def test_outputs_agree_with_pytorch(exported, demo_texts, graph, tolerance):
 def test_texts_around_the_window_length_are_read_whole(exported, graph):
     classifier = exported[1][graph]
     split = classifier.split([" the" * (tokens - 2) for tokens in range(511, 516)])
-    assert [len(windows[0]) for windows in split] == [
-        511,
-        512,
-        512,
-        512,
-        512,
-    ]
+    assert [len(windows[0]) for windows in split] == [511, 512, 512, 512, 512]
     assert [len(windows) for windows in split] == [1, 1, 2, 2, 2]
     assert np.isfinite(classifier.run([w for windows in split for w in windows]).logits).all()
 
@@ -71,8 +75,12 @@ def test_another_architecture_serves_on_the_stock_graph(tmp_path, fit_tiny, demo
     source = tiny.make_checkpoint(tmp_path / "electra", "electra", steps=20, embedding_size=16)
     guard = fit_tiny(demo_texts[:120], model=str(source))
     assert guard.classifier.graph == "fp32"
-    expected = torch_outputs(source, "a dull film")[0].softmax(0)
-    np.testing.assert_allclose(guard.score(["a dull film"])[0].probabilities, expected, atol=1e-5)
+    logits, _, pooled, _ = torch_outputs(source, "a dull film")
+    verdict = guard.score(["a dull film"])[0]
+    np.testing.assert_allclose(verdict.probabilities, logits.softmax(0), atol=1e-5)
+    np.testing.assert_allclose(
+        guard.classifier.encode(["a dull film"]).pooled[0], pooled, atol=1e-5
+    )
 
 
 def test_an_unfaithful_int8_graph_is_dropped(fit_tiny, demo_texts, monkeypatch):

@@ -16,11 +16,12 @@ FITS = [fit_mle, fit_rde, fit_kde]
 def two_classes(count, seed=0, width=12):
     classes = np.arange(count) % 2
     noise = np.random.default_rng(seed).normal(size=(count, width)) * np.linspace(0.2, 0.6, width)
-    return Samples((noise + classes[:, None]).astype(np.float32), classes)
+    points = (noise + classes[:, None]).astype(np.float32)
+    return Samples(points, points, classes)
 
 
 def encoded(features, classes):
-    return Encoding(np.eye(3, dtype=np.float32)[classes], features)
+    return Encoding(np.eye(3, dtype=np.float32)[classes], features, features)
 
 
 @pytest.fixture(scope="module", params=FITS)
@@ -49,7 +50,7 @@ def test_scores_survive_storage_and_do_not_depend_on_the_batch(detector, tmp_pat
 @pytest.mark.parametrize("fit", FITS)
 def test_one_small_class_in_many_dimensions_gives_finite_scores(fit):
     features = two_classes(40, width=200).features
-    detector = fit(Samples(features, np.array([1] * 38 + [0] * 2)), 0)
+    detector = fit(Samples(features, features, np.array([1] * 38 + [0] * 2)), 0)
     assert np.isfinite(detector.score(encoded(100 * features, np.arange(40) % 3))).all()
     with pytest.raises(InputError, match="needs 20 distinct texts"):
         fit(two_classes(10), 0)
@@ -76,5 +77,5 @@ def test_kde_is_a_gaussian_density_whose_bandwidth_follows_the_data():
     theirs = KernelDensity(bandwidth=np.sqrt(kde.bandwidth / 2)).fit(members).score_samples(new)
     assert np.ptp(kde.score(encoded(new, np.zeros(10, int))) + theirs) < 1e-4
     assert kde.bandwidth == pytest.approx(np.median(cdist(members, members) ** 2), 0.1)
-    scaled = fit_kde(Samples(10 * samples.features, samples.classes), 0)
+    scaled = fit_kde(Samples(samples.features, 10 * samples.pooled, samples.classes), 0)
     assert scaled.bandwidth == pytest.approx(100 * kde.bandwidth, 1e-3)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from scad.classifier.spec import Graph, ModelSpec
 from scad.errors import ArtifactError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 
 
@@ -111,10 +111,10 @@ def read_manifest(folder: Path) -> Manifest:
         )
     try:
         content = json.loads(path.read_bytes())
-        if (version := content["format_version"]) != FORMAT_VERSION:
+        if (version := content["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise ArtifactError(
-                f"{path} has format version {version}, and this release reads version "
-                f"{FORMAT_VERSION}; upgrade scad-guard"
+                f"{path} has format version {version}, and this release reads versions "
+                f"up to {FORMAT_VERSION}; upgrade scad-guard"
             )
         manifest = Manifest.model_validate(content)
     except (ValidationError, ValueError, KeyError, TypeError) as error:

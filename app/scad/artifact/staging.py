@@ -29,7 +29,7 @@ def staged(target: Path) -> Iterator[Path]:
             _clear(work, target)  # what a killed job left
             new.mkdir()
             yield new
-            _flush(new)
+            flush(new)
             _check_replaceable(target)
             if target.exists():
                 target.rename(old)
@@ -63,7 +63,7 @@ def _check_replaceable(target: Path) -> None:
         )
 
 
-def _flush(folder: Path) -> None:
+def flush(folder: Path) -> None:
     for path in (*folder.iterdir(), folder):
         descriptor = os.open(path, os.O_RDONLY)
         try:

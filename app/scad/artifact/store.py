@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from scad.arrays import Arrays, Bools, Ints
+from scad.arrays import Arrays, Bools, Floats, Ints
 from scad.artifact.manifest import Manifest, read_manifest
 from scad.calibration import Calibration, digests
 from scad.classifier.spec import Device, Graph
@@ -16,12 +16,8 @@ from scad.detectors.registry import DETECTORS
 from scad.detectors.subspaces import Subspaces
 from scad.errors import ArtifactError
 
-_SUBSPACES, _DETECTOR, _FITTED, _INDEX = (
-    "subspaces.npz",
-    "detector.npz",
-    "fitted.npz",
-    "features.faiss",
-)
+_SUBSPACES, _DETECTOR, _FITTED = "subspaces.npz", "detector.npz", "fitted.npz"
+_FEATURES, _POOLED = "features.faiss", "pooled.faiss"
 
 
 def calibration_file(graph: Graph) -> str:
@@ -62,12 +58,11 @@ class Artifact:
         return Calibration(**_read(self.folder / calibration_file(self.calibrated_as(graph))))
 
     def samples(self) -> Samples:
-        import faiss  # only kernel density needs it to serve, and it is slow to load
-
-        index = faiss.read_index(str(self.folder / _INDEX))
-        return Samples(
-            index.reconstruct_n(0, index.ntotal), _read(self.folder / _FITTED)["classes"]
+        features = _read_index(self.folder / _FEATURES)
+        pooled = (
+            features if self.manifest.format_version == 1 else _read_index(self.folder / _POOLED)
         )
+        return Samples(features, pooled, _read(self.folder / _FITTED)["classes"])
 
     def fitted_on(self, texts: Sequence[str]) -> Bools:
         """Which texts shaped the detector or its thresholds."""
@@ -79,11 +74,8 @@ class Artifact:
 def write_fitted(
     folder: Path, subspaces: Subspaces, detector: Detector, samples: Samples, fitted_digests: Ints
 ) -> None:
-    import faiss
-
-    index = faiss.IndexFlatL2(samples.features.shape[1])
-    index.add(samples.features)
-    faiss.write_index(index, str(folder / _INDEX))
+    _write_index(folder / _FEATURES, samples.features)
+    _write_index(folder / _POOLED, samples.pooled)
     _write(folder / _SUBSPACES, subspaces.arrays())
     _write(folder / _DETECTOR, detector.arrays())
     _write(folder / _FITTED, {"digests": np.sort(fitted_digests), "classes": samples.classes})
@@ -91,6 +83,21 @@ def write_fitted(
 
 def write_calibration(folder: Path, graph: Graph, calibration: Calibration) -> None:
     _write(folder / calibration_file(graph), calibration.arrays())
+
+
+def _write_index(path: Path, points: Floats) -> None:
+    import faiss
+
+    index = faiss.IndexFlatL2(points.shape[1])
+    index.add(points)
+    faiss.write_index(index, str(path))
+
+
+def _read_index(path: Path) -> Floats:
+    import faiss  # only kernel density needs it to serve, and it is slow to load
+
+    index = faiss.read_index(str(path))
+    return np.asarray(index.reconstruct_n(0, index.ntotal))
 
 
 def _write(path: Path, arrays: Arrays) -> None:

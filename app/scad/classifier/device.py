@@ -16,6 +16,11 @@ def has_vnni() -> bool:
     return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_words(Path("/proc/cpuinfo")))
 
 
+def has_bf16() -> bool:
+    """Whether the CPU multiplies bfloat16 numbers itself."""
+    return "avx512_bf16" in _words(Path("/proc/cpuinfo"))
+
+
 def _quotas(root: Path) -> Iterator[float]:
     mount = root / "sys/fs/cgroup"
     own = [line[3:] for line in _words(root / "proc/self/cgroup") if line.startswith("0::")]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -22,11 +22,24 @@ _BATCH_TOKENS: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
 
 @dataclass(frozen=True)
 class Encoding:
-    """`logits` (n, C), `features` (n, D) and, on request, each window's `states` (tokens, ·)."""
+    """`logits` (n, C), `features` (n, D) and, on request, each window's `states` (tokens, ·).
+
+    `pooled` (n, ·) is Z, which the classification head reads.
+    """
 
     logits: Floats
     features: Floats
+    pooled: Floats
     states: Sequence[Floats] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Without the states."""
+        return cls(
+            np.concatenate([part.logits for part in parts]),
+            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.pooled for part in parts]),
+        )
 
     @property
     def classes(self) -> Ints:
@@ -76,26 +89,27 @@ class Classifier:
     def run(self, windows: Sequence[Window], states: bool = False) -> Encoding:
         """Any number of windows, answered in their order."""
         if not windows:
-            return Encoding(
-                np.empty((0, len(self.labels)), np.float32), np.empty((0, 0), np.float32)
-            )
+            nothing = np.empty((0, 0), np.float32)
+            return Encoding(np.empty((0, len(self.labels)), np.float32), nothing, nothing)
         batches = self.batches(windows)
         outputs = self.across_lanes(
             lambda batch: self._run_batch([windows[index].ids for index in batch], states),
             batches,
         )
         places = np.argsort(np.concatenate(batches))
-        logits, features = (np.concatenate([out[k] for out in outputs])[places] for k in (0, 1))
+        logits, features, pooled = (
+            np.concatenate([out[k] for out in outputs])[places] for k in range(3)
+        )
         if not states:
-            return Encoding(logits, features)
+            return Encoding(logits, features, pooled)
         pieces = [
             piece
             for batch, out in zip(batches, outputs, strict=True)
             for piece in np.split(
-                out[2], np.cumsum([len(windows[index]) for index in batch[:-1]], dtype=int)
+                out[3], np.cumsum([len(windows[index]) for index in batch[:-1]], dtype=int)
             )
         ]
-        return Encoding(logits, features, [pieces[place] for place in places])
+        return Encoding(logits, features, pooled, [pieces[place] for place in places])
 
     def _run_batch(self, batch: list[Ints], states: bool) -> list[Floats]:
         self._running.append(None)

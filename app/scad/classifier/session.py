@@ -74,9 +74,11 @@ class Session:
             # u8·s8 products would saturate; this takes u8·u8, at half the speed.
             options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = _open(str(folder / graph_file(graph)), options, device)
+        # The graphs of format 1 have no Z; their kernel density was fitted on the feature.
+        self._has_pooled = any(output.name == "pooled" for output in self._session.get_outputs())
 
     def run(self, batch: Sequence[Ints], states: bool) -> list[Floats]:
-        """Logits (n, C), features (n, D) and, if asked for, states (tokens, width) unpadded."""
+        """Logits (n, C), features (n, D), Z and, if asked for, states (tokens, width) unpadded."""
         lengths = np.array([len(ids) for ids in batch], np.int64)
         mask = np.arange(lengths.max()) < lengths[:, None]
         grid = np.full(mask.shape, self._spec.padding_id, np.int64)
@@ -90,14 +92,16 @@ class Session:
                 "positions": self._positions(grid)[mask],
                 "lengths": lengths,
             }
-        names = ["logits", "features", "states"][: 3 if states else 2]
+        names = ["logits", "features", *["pooled"] * self._has_pooled, *["states"] * states]
         outputs: list[Floats] = (
             self.run_bound(names, feeds)
             if self._device == "cuda"
             else self._session.run(names, feeds)
         )
+        if not self._has_pooled:
+            outputs.insert(2, outputs[1])
         if states and self.padded:
-            outputs[2] = outputs[2][mask]
+            outputs[3] = outputs[3][mask]
         return outputs
 
     def run_bound(self, names: list[str], feeds: dict[str, Ints]) -> list[Floats]:

@@ -7,7 +7,17 @@ import click
 
 from scad.errors import ScadError
 
-COMMANDS = ("fit", "serve", "gateway", "score", "inspect", "calibrate", "attack", "evaluate")
+COMMANDS = (
+    "fit",
+    "serve",
+    "gateway",
+    "score",
+    "inspect",
+    "calibrate",
+    "attack",
+    "evaluate",
+    "finetune",
+)
 
 _EXTRAS = {
     **dict.fromkeys(("onnxruntime", "faiss"), "the `cpu` or the `gpu` extra"),

@@ -45,7 +45,7 @@ from scad.progress import note
 )
 @click.option(
     "--min-similarity",
-    type=click.FloatRange(0, 1),
+    type=options.Number(0, 1),
     default=0.7,
     help="Least cosine between a swap's surroundings and the original's; 0 for no check.",
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from scad.cli import options
-from scad.evaluation.names import BASELINES, DEFAULT_BASELINES
+from scad.evaluation.names import BASELINES, DEFAULT_BASELINES, ONE_PASS
 
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -19,8 +19,15 @@ _OUTPUT = click.Path(dir_okay=False, path_type=Path)
     "attack_files",
     type=options.FILE,
     multiple=True,
-    required=True,
     help="The output of `scad attack`, or a TextAttack CSV log. May be repeated.",
+)
+@click.option(
+    "--fgsm",
+    "epsilons",
+    type=options.Number(0, 100, min_open=True),
+    metavar="EPSILON",
+    multiple=True,
+    help="Also attack the honest texts' embeddings with a step of this size. May be repeated.",
 )
 @click.option("--report", type=_OUTPUT, help="Write one self-contained HTML page.")
 @click.option("--json", "json_file", type=_OUTPUT, help="Write the figures as JSON.")
@@ -39,7 +46,7 @@ _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--checkpoint",
     metavar="ID_OR_DIR",
-    help="The model for wdr, addmu and uapad, if it has moved since the fit.",
+    help="The model for --fgsm, wdr, addmu and uapad, if it has moved since the fit.",
 )
 @click.option("--ignore-labels", is_flag=True, help="Take the answer on the original as true.")
 @options.job_options
@@ -47,6 +54,7 @@ def command(
     directory: Path,
     clean: Path,
     attack_files: tuple[Path, ...],
+    epsilons: tuple[float, ...],
     report: Path | None,
     json_file: Path | None,
     names: tuple[str, ...],
@@ -69,12 +77,17 @@ def command(
             raise click.BadParameter(f"there is no folder {path.parent}", param_hint=flag)
         if path and path.exists() and any(map(path.samefile, inputs)):
             raise click.BadParameter("it would overwrite an input", param_hint=flag)
+    if not attack_files and not epsilons:
+        raise click.UsageError("give --attacks or --fgsm")
+    if epsilons and not set(ONE_PASS) & set(names):
+        raise click.UsageError(f"--fgsm makes no text, so it needs one of {', '.join(ONE_PASS)}")
     if not train_clean and {"wdr", "addmu", "uapad"} & set(names):
         raise click.UsageError("wdr, addmu and uapad need --train-clean")
     if not train_attacks and "wdr" in names:
         raise click.UsageError("wdr needs --train-attacks")
 
     from scad.attacks.synonyms import read_synonyms
+    from scad.attacks.targets import read_targets
     from scad.corpus import sample_rows
     from scad.evaluation.attack_files import read_attacks
     from scad.evaluation.baselines.catalog import Baselines
@@ -105,8 +118,15 @@ def command(
         include_failed,
         baselines.trained_on,
     )
+    fgsm = []
+    if epsilons:
+        from scad.evaluation.fgsm import evaluate_fgsm  # it loads PyTorch
+
+        targets = {t.text: t for t in read_targets(clean, labels, max_texts, seed, text_field)}
+        one_pass = [name for name in ONE_PASS if name in names]
+        fgsm = evaluate_fgsm(baselines, [targets[t] for t in cases.honest], epsilons, one_pass)
     evaluation = evaluate(guard, cases, baselines, [name for name in BASELINES if name in names])
-    results = evaluation.results(seed)
+    results = evaluation.results(seed, fgsm)
     click.echo(format_results(results))
     if json_file:
         json_file.write_text(json.dumps(results, indent=2) + "\n")

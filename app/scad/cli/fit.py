@@ -7,7 +7,7 @@ from scad.cli import options, summary
 
 @click.command("fit")
 @click.option("--model", required=True, metavar="ID_OR_DIR", help="A Hugging Face classifier.")
-@click.option("--revision", help="The hub branch, tag or commit.")
+@options.revision_option
 @options.traffic_option
 @click.option(
     "--reference",

@@ -1,13 +1,28 @@
 """Arguments and options that several commands share."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
+
+class Number(click.FloatRange):
+    """A range that also refuses "nan", which passes every comparison."""
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{number} is not a finite number", param, ctx)
+        return number
+
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-RATE = click.FloatRange(0, 0.5, min_open=True)
+RATE = Number(0, 0.5, min_open=True)
 
 artifact_argument = click.argument("directory", metavar="DIR", type=FOLDER)
 device_option = click.option(
@@ -30,6 +45,7 @@ text_field_option = click.option(
     metavar="PATH",
     help="The column or dotted path that holds the text.  [default: text, sentence or review]",
 )
+revision_option = click.option("--revision", help="The hub branch, tag or commit.")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0)
 max_texts_option = click.option(
     "--max-texts",

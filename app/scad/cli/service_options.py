@@ -1,29 +1,19 @@
 """The options that `scad serve` and `scad gateway` share. Each is also an environment variable."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from scad.cli.options import FILE, artifact_argument, device_option, threads_option
+from scad.cli.options import FILE, Number, artifact_argument, device_option, threads_option
 from scad.service.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-
-class _Finite(click.FloatRange):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
-
-
 COUNT = click.IntRange(min=1)
 PORT = click.IntRange(0, 65535)
-SECONDS = _Finite(min=0, min_open=True)
+SECONDS = Number(min=0, min_open=True)
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -66,7 +56,7 @@ def service_options(command: F) -> F:
         _setting(
             "--drain-delay",
             "Seconds to go on serving, unready, after SIGTERM.",
-            type=_Finite(min=0),
+            type=Number(min=0),
         ),
         _setting(
             "--drain-timeout", "Seconds to finish accepted requests after that.", type=SECONDS
@@ -79,7 +69,7 @@ def service_options(command: F) -> F:
         _setting("--access-log/--no-access-log", "Log every request, not only failed ones."),
         _setting("--rejected-file", "Append rejected texts here, for review.", type=_OUTPUT),
         _setting("--sample-file", "Append a random sample here, to recalibrate.", type=_OUTPUT),
-        _setting("--sample-rate", "The share of texts sampled.", type=_Finite(0, 1, min_open=True)),
+        _setting("--sample-rate", "The share of texts sampled.", type=Number(0, 1, min_open=True)),
         _setting("--max-file-bytes", "The size at which each file stops growing.", type=COUNT),
     ]
     for decorate in reversed(options):

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from scad.corpus.fields import default_field, texts_at
-from scad.corpus.formats import read_records
+from scad.corpus.fields import default_field, label_at, texts_at
+from scad.corpus.formats import Record, read_records
 from scad.corpus.lines import unreadable
 from scad.errors import InputError
 
-__all__ = ["Row", "read_records", "read_rows", "sample_rows"]
+__all__ = ["Row", "read_labelled", "read_records", "read_rows", "sample_rows"]
 
 _RECORDS_TO_CHOOSE_A_FIELD = 10
 
@@ -29,7 +29,21 @@ class Row:
 
 def read_rows(path: str | Path, text_field: str | None = None) -> Iterator[Row]:
     """Stream the texts in file order: one for each record, or for each item of a list."""
-    path = Path(path)
+    return (row for row, _ in _rows_and_records(Path(path), text_field))
+
+
+def read_labelled(
+    path: Path, text_field: str | None, label_field: str
+) -> Iterator[tuple[Row, str]]:
+    """Each text with its class's name. The texts of a list share their record's."""
+    for row, record in _rows_and_records(path, text_field):
+        try:
+            yield row, label_at(record, label_field)
+        except ValueError as error:
+            raise unreadable(path, row.line, str(error)) from error
+
+
+def _rows_and_records(path: Path, text_field: str | None) -> Iterator[tuple[Row, Record]]:
     records = read_records(path)
     head = list(islice(records, _RECORDS_TO_CHOOSE_A_FIELD))
     if not head:
@@ -41,7 +55,7 @@ def read_rows(path: str | Path, text_field: str | None = None) -> Iterator[Row]:
         except ValueError as error:
             raise unreadable(path, line, str(error)) from error
         for text in texts:
-            yield Row(text, line)
+            yield Row(text, line), record
 
 
 def sample_rows(

@@ -14,6 +14,7 @@ TEXT_FIELDS = ("text", "sentence", "review")
 
 _COLUMN_NAME = re.compile(r"[\w.-]*\w( \w+)?")
 _CELL_BOUNDARY = re.compile(f"[{DELIMITERS}]")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _FIELDS_SHOWN = 30
 
 
@@ -77,14 +78,29 @@ def _descend(value: object, steps: Sequence[str], field: str) -> list[str]:
     raise ValueError(f"no {field!r}; {_choices(value)}")
 
 
+def label_at(record: Record, field: str) -> str:
+    """A class's name, spelled alike in every format: 1, 1.0 and "1.0" are all "1"."""
+    key = _key(record, field)
+    if key is None:
+        raise ValueError(f"no {field!r}; {_choices(record, '--label-field')}")
+    value = record[key]
+    if isinstance(value, list | Mapping):
+        raise ValueError(f"{field!r} holds a {type(value).__name__}, not the name of one class")
+    name = "" if value is None or value != value else str(value).strip()
+    if not name:
+        raise ValueError(f"{field!r} is empty; every text needs a label")
+    whole = _WHOLE_NUMBER.fullmatch(name)
+    return whole[1] if whole else name
+
+
 def _key(record: Record, name: str) -> str | None:
     if name in record:
         return name
     return next((key for key in record if key.lower() == name.lower()), None)
 
 
-def _choices(record: Record) -> str:
+def _choices(record: Record, flag: str = "--text-field") -> str:
     names = [repr(name[:60]) for name in record]
     more = ", ..." if len(names) > _FIELDS_SHOWN else ""
     found = ", ".join(names[:_FIELDS_SHOWN]) or "none"
-    return f"found {found}{more}; choose with --text-field"
+    return f"found {found}{more}; choose with {flag}"

@@ -16,9 +16,10 @@ from scad.verdict import Suspect
 
 @dataclass(frozen=True)
 class Samples:
-    """Honest `features` (n, D) and the `classes` (n,) that the classifier gave them."""
+    """Honest `features` (n, D), their Z, and the `classes` (n,) that the classifier gave them."""
 
     features: Floats
+    pooled: Floats
     classes: Ints
 
 
@@ -55,13 +56,13 @@ class Detector(ABC):
 
     @classmethod
     def restore(cls, arrays: Arrays, samples: Callable[[], Samples]) -> Self:
-        """The inverse of `arrays`. `samples` reads the artifact's FAISS index."""
+        """The inverse of `arrays`. `samples` reads the artifact's FAISS indexes."""
         return cls(**arrays)
 
 
 @dataclass(frozen=True)
 class FeatureDetector(Detector):
-    """A detector that reads only the logits and the feature."""
+    """A detector that reads only the logits, the feature and Z."""
 
     @abstractmethod
     def score(self, encoding: Encoding) -> Floats: ...

@@ -1,4 +1,4 @@
-"""Gaussian kernel density of the feature among honest features of its predicted class."""
+"""Gaussian kernel density of Z among the honest texts of its predicted class."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,14 +25,14 @@ class Kde(FeatureDetector):
     def score(self, encoding: Encoding) -> Floats:
         by_class = [
             np.log(len(members))
-            - logsumexp(-squared_distances(encoding.features, members) / self.bandwidth, axis=1)
+            - logsumexp(-squared_distances(encoding.pooled, members) / self.bandwidth, axis=1)
             for members in self._members
         ]
         return for_predicted_class(np.column_stack(by_class), self.classes, encoding.classes)
 
     @cached_property
     def _members(self) -> list[Floats]:
-        return [self.samples.features[self.samples.classes == label] for label in self.classes]
+        return [self.samples.pooled[self.samples.classes == label] for label in self.classes]
 
     def arrays(self) -> Arrays:
         """The samples are in the artifact's FAISS index already."""

@@ -81,7 +81,7 @@ def select_cases(
         else:
             groups[name][attack.text] = attack
 
-    if not kept or not groups:
+    if not kept or (attacks and not groups):
         missing = "attack" if kept else "honest text"
         raise InputError(f"no {missing} is left to measure. Left out: {describe(left_out)}")
     by_name = {name: list(groups[name].values()) for name in sorted(groups)}

@@ -32,7 +32,7 @@ class Evaluation:
     scores: Mapping[str, Floats]
     seconds: Mapping[str, float]
 
-    def results(self, seed: int) -> dict[str, Any]:
+    def results(self, seed: int, fgsm: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
         """What `--json` writes, and the table and the report show."""
         honest = len(self.cases.honest)
         rejected = np.array([verdict.reject for verdict in self.verdicts])
@@ -62,6 +62,7 @@ class Evaluation:
                 }
                 for attack, rows in self.cases.rows.items()
             },
+            "fgsm": list(fgsm),
         }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from scad.evaluation.cases import describe
 from scad.evaluation.visible import visible
 
-_HEADER = "  detector           AUC  95% interval  recall@10%  F1@10%  recall@1%   ms/text"
+_HEADER = "  detector           AUC  95% interval  recall@10%  F1@10%  recall@1%"
 
 
 def format_results(results: Mapping[str, Any]) -> str:
@@ -25,13 +25,25 @@ def format_results(results: Mapping[str, Any]) -> str:
             "",
             f"{visible(attack)}: {result['count']:,} attacks, "
             f"of which the guard rejects {result['rejected_share']:.1%}",
-            _HEADER,
+            f"{_HEADER}   ms/text",
         ]
-        for name, shares in result["detectors"].items():
-            m = {key: 100 * share for key, share in shares.items()}
-            lines.append(
-                f"  {name:<16}{m['auc']:6.1f}{m['auc_low']:8.1f}-{m['auc_high']:<5.1f}"
-                f"{m['recall_at_10']:12.1f}{m['f1_at_10']:8.1f}{m['recall_at_1']:11.1f}"
-                f"{results['ms_per_text'][name]:10.1f}"
-            )
+        lines += [
+            f"{_row(name, shares)}{results['ms_per_text'][name]:10.1f}"
+            for name, shares in result["detectors"].items()
+        ]
+    for step in results["fgsm"]:
+        lines += [
+            "",
+            f"fgsm at {step['epsilon']:g}: flips {step['count']:,} of {step['tried']:,} texts",
+        ]
+        if step["detectors"]:
+            lines += [_HEADER, *(_row(*pair) for pair in step["detectors"].items())]
     return "\n".join(lines)
+
+
+def _row(name: str, shares: Mapping[str, float]) -> str:
+    m = {key: 100 * share for key, share in shares.items()}
+    return (
+        f"  {name:<16}{m['auc']:6.1f}{m['auc_low']:8.1f}-{m['auc_high']:<5.1f}"
+        f"{m['recall_at_10']:12.1f}{m['f1_at_10']:8.1f}{m['recall_at_1']:11.1f}"
+    )

@@ -1,6 +1,6 @@
 """Optimum's export of any encoder classifier, and its fp16 copy for CUDA.
 
-Inputs: `input_ids` and `attention_mask` (n, L). Outputs: `logits`, `features`, `states`.
+Inputs: `input_ids` and `attention_mask` (n, L). Outputs: `logits`, `features`, `pooled`, `states`.
 """
 
 import warnings
@@ -16,6 +16,7 @@ from optimum.exporters.onnx import export
 from optimum.exporters.tasks import TasksManager
 
 from scad.errors import InputError
+from scad.export.pooled import tap_pooled
 
 _TEXTS, _TOKENS = {0: "batch_size"}, {0: "batch_size", 1: "sequence_length"}
 
@@ -29,18 +30,20 @@ def export_fp32(model: Any, state_layers: Sequence[int], path: Path) -> None:
         raise InputError(f"Optimum cannot export a {model.config.model_type} classifier") from error
     signature = {
         "inputs": {"input_ids": _TOKENS, "attention_mask": _TOKENS},
-        "outputs": {"logits": _TEXTS, "features": _TEXTS, "states": _TOKENS},
+        "outputs": {"logits": _TEXTS, "features": _TEXTS, "pooled": _TEXTS, "states": _TOKENS},
     }
     config = type("Config", (configure.func,), signature)(model.config, **configure.keywords)
     classify = model.forward
 
     def forward(input_ids: torch.Tensor, attention_mask: torch.Tensor) -> dict[str, torch.Tensor]:
-        out = classify(
-            input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
-        )
+        with tap_pooled(model) as pooled:
+            out = classify(
+                input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
+            )
         return {
             "logits": out.logits,
             "features": out.hidden_states[-1][:, 0],
+            "pooled": pooled[0],
             "states": torch.cat([out.hidden_states[depth] for depth in state_layers], dim=-1),
         }
 

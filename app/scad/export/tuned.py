@@ -4,7 +4,8 @@ A batch is its texts' tokens end to end, so nothing is computed on padding. Dens
 token by its own largest value and attention runs text by text, so a text's outputs do not depend
 on its batch. The last layer computes only the first token's query, output and feed-forward part.
 
-Inputs: `tokens` and `positions` (T,), `lengths` (n,). Outputs: `logits`, `features`, `states`.
+Inputs: `tokens` and `positions` (T,), `lengths` (n,).
+Outputs: `logits`, `features`, `pooled`, `states`.
 """
 
 from collections.abc import Collection
@@ -80,7 +81,12 @@ class _TunedGraph(Builder):
         logits = self.op("Gemm", pooled, encoder.classifier.weight, encoder.classifier.bias)
         return self.model(
             [tensor(name, np.int64, [None]) for name in ("tokens", "positions", "lengths")],
-            {"logits": logits, "features": features, "states": self.op("Concat", *states, axis=1)},
+            {
+                "logits": logits,
+                "features": features,
+                "pooled": pooled,
+                "states": self.op("Concat", *states, axis=1),
+            },
         )
 
     def _norm(self, parts: _Sum, frame: Frame) -> tuple[str, str]:

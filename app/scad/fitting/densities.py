@@ -68,7 +68,7 @@ def fit_kde(samples: Samples, seed: int) -> Kde:
     classes, rng = _fitted_classes(samples.classes), np.random.default_rng(seed)
     distances = []
     for label in classes:
-        points = rng.permutation(samples.features[samples.classes == label])[:_BANDWIDTH_POINTS]
+        points = rng.permutation(samples.pooled[samples.classes == label])[:_BANDWIDTH_POINTS]
         distances.append(squared_distances(points, points)[np.triu_indices(len(points), 1)])
     return Kde(samples, classes, max(float(np.median(np.concatenate(distances))), 1e-12))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scad.arrays import Floats, Ints
+from scad.arrays import Ints
 from scad.classifier.model import Classifier, Encoding
 from scad.classifier.spec import Device
 from scad.detectors.base import Detector, Samples
@@ -34,7 +34,8 @@ class Honest:
         """A capped random part of the windows, leaving out the fold `without`."""
         order = np.random.default_rng(seed).permutation(len(self.owners))
         kept = order[self.folds[self.owners[order]] != without][:_MOST_SAMPLES]
-        return Samples(self.encoding.features[kept], self.encoding.classes[kept])
+        encoding = self.encoding
+        return Samples(encoding.features[kept], encoding.pooled[kept], encoding.classes[kept])
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,7 @@ def encode_honest(
     texts = [*traffic, *reference]
     folds = np.concatenate([np.arange(len(traffic)) % FOLDS, np.full(len(reference), REFERENCE)])
     counts: list[int] = []
-    logits: list[Floats] = []
-    features: list[Floats] = []
+    encodings: list[Encoding] = []
     with bar(len(texts), "Encoding") as progress:
         for start in range(0, len(texts), _CHUNK):
             split = classifier.split(texts[start : start + _CHUNK])
@@ -74,11 +74,10 @@ def encode_honest(
             if not np.isfinite(encoding.features).all():
                 raise ScoringError("the model gives values that are not finite for these texts")
             counts += map(len, split)
-            logits.append(encoding.logits)
-            features.append(encoding.features)
+            encodings.append(encoding)
             progress.update(len(split))
     owners = np.repeat(np.arange(len(texts)), counts)
-    return Honest(texts, folds, owners, Encoding(np.concatenate(logits), np.concatenate(features)))
+    return Honest(texts, folds, owners, Encoding.joined(encodings))
 
 
 def fit_geometry(honest: Honest, count: int | None, seed: int, device: Device) -> Geometry:

@@ -1,7 +1,7 @@
 """Builds a baseline by name. PyTorch is imported only for those that need it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ import numpy as np
 from scad.arrays import Floats
 from scad.attacks.synonyms import Synonyms, default_synonyms
 from scad.classifier.model import Encoding
+from scad.detectors.base import FeatureDetector, Samples
 from scad.detectors.confidence import Confidence
 from scad.errors import InputError
 from scad.evaluation.attack_files import Attack
@@ -21,7 +22,11 @@ from scad.guard import Guard
 if TYPE_CHECKING:
     from scad.evaluation.baselines.checkpoint import Checkpoint
 
-_DENSITIES = {"mle": fit_mle, "rde": fit_rde, "kde": fit_kde}
+_DENSITIES: dict[str, Callable[[Samples, int], FeatureDetector]] = {
+    "mle": fit_mle,
+    "rde": fit_rde,
+    "kde": fit_kde,
+}
 
 
 @dataclass
@@ -36,6 +41,7 @@ class Baselines:
     checkpoint_name: str | None = None
     training_texts: int = 400
     addmu_references: int = 100
+    _densities: dict[str, FeatureDetector] = field(default_factory=dict, init=False)
 
     @cached_property
     def trained_on(self) -> set[str]:
@@ -51,7 +57,9 @@ class Baselines:
                 return lambda encoding: -place(encoding.features).log_likelihood
             case "confidence":
                 return Confidence().score
-        return _DENSITIES[name](self.guard.artifact.samples(), self.seed).score
+        if name not in self._densities:
+            self._densities[name] = _DENSITIES[name](self.guard.artifact.samples(), self.seed)
+        return self._densities[name].score
 
     def many_passes(self, name: str) -> Callable[[Sequence[str]], Floats]:
         logits = self.guard.classifier.logits
@@ -63,13 +71,13 @@ class Baselines:
 
         honest = self._sample(self.honest, f"{name} has no honest text to learn from")
         if name == "addmu":
-            return Addmu(logits, self._checkpoint, honest[: self.addmu_references], self.seed)
+            return Addmu(logits, self.checkpoint, honest[: self.addmu_references], self.seed)
         if name == "uapad":
-            return Uapad(self._checkpoint, honest, self.seed)
+            return Uapad(self.checkpoint, honest, self.seed)
         attacks = self._sample(
             self._flips(), "wdr has no attack to learn from that flips this model"
         )
-        return Wdr(logits, self._checkpoint.tokenizer.unk_token, honest, attacks, self.seed)
+        return Wdr(logits, self.checkpoint.tokenizer.unk_token, honest, attacks, self.seed)
 
     def _flips(self) -> list[str]:
         logits = self.guard.classifier.logits
@@ -88,7 +96,7 @@ class Baselines:
         return [texts[row] for row in order[: self.training_texts]]
 
     @cached_property
-    def _checkpoint(self) -> "Checkpoint":
+    def checkpoint(self) -> "Checkpoint":
         import torch
 
         from scad.evaluation.baselines.checkpoint import Checkpoint

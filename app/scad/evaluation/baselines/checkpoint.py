@@ -1,4 +1,4 @@
-"""The PyTorch classifier, for baselines that need dropout or gradients."""
+"""The PyTorch classifier, for baselines and attacks that need dropout or gradients."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,8 +34,8 @@ class Checkpoint:
                 f"cannot load the checkpoint {self._name!r}; name its place with --checkpoint"
             ) from error
 
-    def logits(self, texts: Sequence[str], shift: torch.Tensor | None = None) -> torch.Tensor:
-        """`shift` (n, width) is added to each token's embedding."""
+    def embed(self, texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The tokens' embeddings (n, L, width), and the attention mask."""
         encoded = self.tokenizer(
             [text.encode(errors="replace").decode() for text in texts],
             padding=True,
@@ -43,10 +43,14 @@ class Checkpoint:
             max_length=self._window_tokens,
             return_tensors="pt",
         ).to(self._device)
-        embeddings = self.model.get_input_embeddings()(encoded["input_ids"])
+        return self.model.get_input_embeddings()(encoded["input_ids"]), encoded["attention_mask"]
+
+    def logits(self, texts: Sequence[str], shift: torch.Tensor | None = None) -> torch.Tensor:
+        """`shift` (n, width) is added to each token's embedding."""
+        embeddings, mask = self.embed(texts)
         if shift is not None:
             embeddings = embeddings + shift.to(self._device)[:, None]
-        output = self.model(inputs_embeds=embeddings, attention_mask=encoded["attention_mask"])
+        output = self.model(inputs_embeds=embeddings, attention_mask=mask)
         logits: torch.Tensor = output.logits.cpu()
         return logits
 

@@ -1,0 +1,1 @@
+"""`scad finetune`: a labelled file and a base encoder -> a classifier."""
