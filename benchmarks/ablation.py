@@ -5,7 +5,6 @@
 Each fold's texts are scored by a fusion fitted, with the signal held at zero, on the other folds.
 """
 
-import argparse
 import shutil
 from pathlib import Path
 from unittest.mock import patch
@@ -14,6 +13,7 @@ import numpy as np
 
 from benchmarks.fits import Fits
 from benchmarks.fixed_attacks import replay
+from benchmarks.script import common_flags
 from scad.attacks.names import PUBLISHED
 from scad.detectors.fused.signals import SIGNALS, Signals
 from scad.evaluation.metrics import auc, operating_point
@@ -25,10 +25,13 @@ from scad.fitting.honest import FOLDS
 FIT, SEED = "sst2-seed-1", 1
 TESTED = "test:"
 GROUPS = {
-    **{name: (name,) for name in SIGNALS},
-    "the typo probe": ("typo", "second_typo", "typo_threat"),
-    "the swap probe": ("swap", "swaps"),
-    "the second pass": ("respelled_flip", "repaired_margin"),
+    "The probe's odds of misspelling": ("typo", "typo_threat"),
+    "The probe's odds of a swap": ("swap", "swaps"),
+    "The classifier's doubt": ("rank",),
+    "The lexicon's own opinion": ("opinion",),
+    "Asking again with the spelling repaired": ("respelled_side",),
+    "Asking again with everything repaired": ("repaired_margin",),
+    "The whole second pass": ("respelled_side", "repaired_margin"),
 }
 
 
@@ -44,7 +47,7 @@ def gather(data: Path, cache: Path, threads: int | None, out: Path) -> None:
         parts = [lesson.evidence]
         for fold in range(FOLDS):
             own = [attack for attack in attacks if fold_of[attack["original"]] == fold]
-            readers = geometry.by_fold[fold], lesson.lexicons[fold], lesson.probes[fold]
+            readers = geometry.by_fold[fold], lesson.readers[fold]
             signals = gather_signals([attack["text"] for attack in own], classifier, *readers)
             kinds = np.array([TESTED + attack["attack"].removesuffix("-fb") for attack in own])
             parts.append(Evidence(signals, kinds, np.full(len(own), fold)))
@@ -76,19 +79,13 @@ def held_out_scores(evidence: Evidence, without: tuple[str, ...]) -> np.ndarray:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
-    parser.add_argument("--threads", type=int)
-    args = parser.parse_args()
+    args = common_flags(__doc__).parse_args()
     saved = args.cache / "ablation.npz"
     if not saved.exists():
         gather(args.data, args.cache, args.threads, saved)
     evidence = Evidence(**np.load(saved))
     print("| Without | AUC | Recall at 1% |\n| --- | --- | --- |")
-    for name, without in {"nothing": (), **GROUPS}.items():
+    for name, without in {"Nothing": (), **GROUPS}.items():
         scores = held_out_scores(evidence, without)
         pairs = [
             (scores[evidence.kinds == "honest"], scores[evidence.kinds == TESTED + kind])

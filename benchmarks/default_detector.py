@@ -5,8 +5,6 @@
 Fits and verdicts are cached, so the command resumes.
 """
 
-import argparse
-import json
 import random
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -19,7 +17,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.fits import SHARED_EXPORT, Fits
 from benchmarks.fixed_attacks import replay
 from benchmarks.score_cache import ScoreCache
-from scad.corpus import read_records, read_rows
+from benchmarks.script import common_flags, print_table, read, write
+from scad.corpus import read_rows
 from scad.evaluation.metrics import auc
 from scad.guard import Guard
 
@@ -64,14 +63,10 @@ class Bench:
         return judge
 
     def written(self, name: str, texts: Sequence[str]) -> Path:
-        path = self.cache / f"{name}.jsonl"
-        path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-        return path
+        return write(self.cache / f"{name}.jsonl", ({"text": text} for text in texts))
 
     def sst2(self) -> None:
-        attacks = [
-            record for _, record in read_records(self.data / "attacks/sst2-third-party.jsonl")
-        ]
+        attacks = read(self.data / "attacks/sst2-third-party.jsonl")
         names = [SHARED_EXPORT, "sst2-seed-1", "sst2-seed-2"]
         seeds = [
             self._one_seed(self.judge(name, seed=seed, **self.fits.sst2), attacks)
@@ -191,22 +186,12 @@ def _top_suspect_share(judge, attacks: list[dict]) -> float:
 
 
 def _table(header: list[str], rows: dict[str, list[float]]) -> None:
-    lines = [
-        header,
-        ["---"] * len(header),
-        *([name, *(f"{100 * x:.1f}" for x in row)] for name, row in rows.items()),
-    ]
-    print("", *("| " + " | ".join(line) + " |" for line in lines), sep="\n", flush=True)
+    print_table(header, ([name, *row] for name, row in rows.items()))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
+    parser = common_flags(__doc__)
     parser.add_argument("--only", action="append", choices=["sst2", "left-out", "domains"])
-    parser.add_argument("--threads", type=int)
     args = parser.parse_args()
     bench = Bench(args.data, args.cache, args.threads)
     with threadpool_limits(1, "blas"):

@@ -6,7 +6,6 @@ A data set with no --artifact gets a default fit in the cache. Each artifact add
 served detector; the first of a data set also supplies the baselines' features and subspaces.
 """
 
-import argparse
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.fits import Fits
 from benchmarks.fixed_attacks import replay, short_rows, source_rows
 from benchmarks.score_cache import ScoreCache, Scorer
+from benchmarks.script import common_flags, print_table
 from scad.arrays import Floats
 from scad.attacks.names import PUBLISHED, attack_name
 from scad.classifier.spec import graph_file
@@ -59,7 +59,7 @@ class DataSet:
             baselines.honest = [row["text"] for row in source_rows(data, "sst2-dev")]
             baselines.attacks = [a for a in fixed(data, "sst2-dev") if a.name in PUBLISHED]
         self.many_passes = cache(baselines.many_passes)
-        self.one_pass = cache(baselines.one_pass)
+        self.one_pass = baselines.one_pass
         graph = self.guard.artifact.manifest.checksums[graph_file(self.guard.classifier.graph)]
         self.graph_id = graph[:8]
 
@@ -89,14 +89,15 @@ class DataSet:
             scores[name] = self.store.scores(f"{name} {self.graph_id}", texts, build, chunk)
 
         columns = {name: cases.rows[name] for name in names if name in cases.rows}
-        print(f"\n### {title}\n\n{honest:,} honest texts. Left out: {describe(cases.left_out)}.\n")
-        _print_row("Detector", [f"{name} ({len(rows)})" for name, rows in columns.items()])
-        _print_row("---", ["---"] * len(columns))
-        for row, own in scores.items():
-            _print_row(row, [_cell(own[:honest], own[rows]) for rows in columns.values()])
+        print(f"\n### {title}\n\n{honest:,} honest texts. Left out: {describe(cases.left_out)}.")
+        table = [
+            [row, *(_cell(own[:honest], own[rows]) for rows in columns.values())]
+            for row, own in scores.items()
+        ]
         for row, flags in rejected.items():
             shares = [f"{flags[rows].mean():.0%}" for rows in columns.values()]
-            _print_row(f"{row}: rejected (honest: {flags[:honest].mean():.1%})", shares)
+            table.append([f"{row}: rejected (honest: {flags[:honest].mean():.1%})", *shares])
+        print_table(["Detector", *(f"{n} ({len(rows)})" for n, rows in columns.items())], table)
 
     def _first_pass(self, texts: Sequence[str]) -> Floats:
         """A column for each of ONE_PASS, then the logits."""
@@ -119,10 +120,6 @@ def _cell(honest: Floats, attacks: Floats) -> str:
     m = measure(honest, attacks)
     shares = " / ".join(f"{100 * x:.0f}" for x in (m.recall_at_10, m.f1_at_10, m.recall_at_1))
     return f"{100 * m.auc:.1f} ±{50 * (m.auc_high - m.auc_low):.1f} / {shares}"
-
-
-def _print_row(first: str, cells: Sequence[str]) -> None:
-    print("| " + " | ".join([first, *cells]) + " |", flush=True)
 
 
 def _subset(cases: Cases, groups: Mapping[str, Sequence[str]], honest: int, each: int) -> Cases:
@@ -150,14 +147,9 @@ def report_sst2(sst2: DataSet, data: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
+    parser = common_flags(__doc__)
     parser.add_argument("--artifact", action="append", default=[], metavar="NAME=DIR")
     parser.add_argument("--only", action="append", choices=FITS)
-    parser.add_argument("--threads", type=int)
     args = parser.parse_args()
     given = [value.partition("=") for value in args.artifact]
     if any(name not in FITS or not folder for name, _, folder in given):

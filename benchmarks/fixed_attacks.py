@@ -7,13 +7,13 @@ A line of benchmarks/attacks/SET.jsonl is [attack, row, CRC-32 of the row's text
 queries, edits]. Generating a set again replaces it, and makes earlier figures incomparable.
 """
 
-import argparse
 import json
 import random
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.script import common_flags, read
 from scad.attacks.campaign import Campaign, summary
 from scad.attacks.goals import Remembered, misclassify
 from scad.attacks.journal import Journal
@@ -21,7 +21,6 @@ from scad.attacks.names import FAR_BOUNDARY, PUBLISHED, attack_name
 from scad.attacks.recipes import Recipes
 from scad.attacks.synonyms import read_synonyms
 from scad.attacks.words import Edit, apply_edits
-from scad.corpus import read_records
 from scad.guard import Guard
 
 EDIT_LISTS = Path(__file__).with_name("attacks")
@@ -48,7 +47,7 @@ SETS = {
 
 
 def source_rows(data: Path, name: str) -> list[dict]:
-    return [dict(record) for _, record in read_records(data / SETS[name].source)]
+    return read(data / SETS[name].source)
 
 
 def short_rows(rows: list[dict], guard: Guard) -> list[int]:
@@ -115,15 +114,10 @@ def generate(data: Path, name: str, guard: Guard, cache: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
+    parser = common_flags(__doc__)
     parser.add_argument("--out", type=Path, help="folder for the replayed attack files")
     parser.add_argument("--generate", choices=SETS)
     parser.add_argument("--artifact", type=Path, help="any artifact of the default model")
-    parser.add_argument("--threads", type=int)
     args = parser.parse_args()
     if bool(args.generate) != bool(args.artifact) or not (args.generate or args.out):
         parser.error("give --out, or --generate with --artifact")

@@ -5,13 +5,13 @@
 The first run encodes the phrases with the artifact's classifier and caches the features.
 """
 
-import argparse
 import resource
 import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.script import common_flags
 from scad.classifier.model import Encoding
 from scad.corpus import read_rows
 from scad.fitting.honest import FOLDS, Honest, encode_honest, fit_geometry
@@ -19,13 +19,8 @@ from scad.guard import Guard
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = common_flags(__doc__)
     parser.add_argument("artifact", type=Path)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
-    parser.add_argument("--threads", type=int)
     parser.add_argument("--encode-only", action="store_true")
     args = parser.parse_args()
     saved = args.cache / "glue-features.npz"

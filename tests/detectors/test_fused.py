@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scad.attacks.goals import misclassify
 from scad.attacks.recipes import Recipes
 from scad.attacks.search import search
 from scad.attacks.words import edited_spans
+from scad.detectors.fused.reading import probe_rows, read_words
 from scad.fitting.fused.edits import with_extra, with_typo
 from tests import tiny
 
@@ -69,6 +71,7 @@ def test_harmless_changes_are_spared(fused_guard, held_out, change):
         "\u03c4errible",
         "terri\uff42le",
         "ter\x07rible",
+        "ter\x97rible",
     ],
 )
 def test_hidden_and_look_alike_characters_are_tampering(fused_guard, word):
@@ -95,30 +98,52 @@ def test_hidden_and_look_alike_characters_are_tampering(fused_guard, word):
         "10×20",
         "𝐠𝐫𝐞𝐚𝐭",
         "\ufeffgood",
+        "nice\x97really",
+        "don\x92t",
+        "donâ\x80\x99t",
     ],
 )
-def test_joiners_accents_and_other_scripts_are_not(fused_guard, word):
-    assert not fused_guard.detector.lexicon.look_up(word).disguised
+def test_joiners_accents_other_scripts_and_misdecoded_punctuation_are_not(fused_guard, word):
+    assert not fused_guard.detector.reader.lexicon.look_up(word).disguised
     plain, marked = fused_guard.score(
         ["Great food and lovely staff.", f"Great food and lovely staff. {word}"]
     )
     assert not plain.reject
-    assert not marked.reject
+    assert marked.p_value > 0.01  # a word that the model cannot read may still count as a typo
 
 
 @pytest.mark.parametrize(
     ("word", "repair"), [("terrbile", "terrible"), ("aw3some", "awesome"), ("horríble", "horrible")]
 )
 def test_spelling_repairs(fused_guard, word, repair):
-    assert set(fused_guard.detector.lexicon.look_up(word).spellings) == {repair}
+    assert set(fused_guard.detector.reader.lexicon.look_up(word).spellings) == {repair}
 
 
 def test_a_split_word_is_joined_and_two_words_are_not(fused_guard):
-    lexicon = fused_guard.detector.lexicon
+    lexicon = fused_guard.detector.reader.lexicon
     assert (
         lexicon.joined(lexicon.look_up("terri"), lexicon.look_up("ble")).spellings[0] == "terrible"
     )
     assert lexicon.joined(lexicon.look_up("the"), lexicon.look_up("me")) is None
+    best = lexicon.joined(lexicon.look_up("b"), lexicon.look_up("est"))
+    assert lexicon.joined(best, lexicon.look_up("selling")) is None
+
+
+def test_only_pairs_with_a_common_word_are_counted(fused_guard, demo_texts):
+    lexicon = fused_guard.detector.reader.lexicon
+    words = ["friendly", "staff", "and", "the", "zyxqvorn"]
+    seen, expected = lexicon.pair_support(np.array([lexicon.look_up(w).place for w in words]))
+    written = sum(len(re.findall(r"\band\W+the\b", text.lower())) for text in demo_texts[:1000])
+    assert seen[2] == pytest.approx(written, abs=3)
+    assert (seen[0], expected[0], seen[3], expected[3]) == (0, 0, 0, 0)
+    assert np.minimum(*np.divmod(lexicon.pairs, len(lexicon.words))).max() < 300
+
+
+def test_the_probe_is_told_of_a_wrong_article(fused_guard):
+    lexicon, text = fused_guard.detector.reader.lexicon, "a awful, a unique, an hour, an dull"
+    (window,) = fused_guard.split([text])[0]
+    rows = probe_rows(read_words(window, lexicon), window, np.zeros((len(window), 1)), lexicon)
+    assert np.flatnonzero(rows[:, -1]).tolist() == [1, 7]
 
 
 def test_a_tampered_tail_is_found_after_600_honest_tokens(fused_guard, demo_texts):

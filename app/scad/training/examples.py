@@ -45,6 +45,10 @@ def read_examples(
             f"{label_field!r} in {path} has {len(names):,} different values, and the limit is "
             f"{_MOST_CLASSES:,} classes; name the column of classes with --label-field"
         )
+    spellings: dict[str, str] = {}
+    for name in sorted(names):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise InputError(f"{path} has both labels {other[:60]!r} and {name[:60]!r}; use one")
     numeric = all(name.removeprefix("-").isdecimal() for name in names)
     labels = tuple(sorted(sorted(names), key=int) if numeric else sorted(names))
     numbers = {name: number for number, name in enumerate(labels)}

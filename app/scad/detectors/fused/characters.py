@@ -21,6 +21,8 @@ _SMUGGLED = regex.compile(
     rf"{_ALPHABETIC}\xad*[[{_HIDDEN}]--\xad][{_HIDDEN}]*{_ALPHABETIC}|[\u202d\u202e][{_HIDDEN}]*[a-zA-Z]",
     regex.V1,
 )
+# Text decoded with the wrong code page has these controls for its dashes, quotes and accents.
+_MISDECODED = regex.compile(r"[\x80-\x9f]")
 _KINDRED = regex.compile(r"[\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}]")
 _MARKS = regex.compile(r"\p{M}+")
 _LEET = str.maketrans("012345679@$", "oizeasbtgas")
@@ -37,7 +39,12 @@ def without_hidden(word: str) -> str:
 
 
 def smuggles(word: str) -> bool:
-    return _SMUGGLED.search(word) is not None
+    return _SMUGGLED.search(_MISDECODED.sub("", word)) is not None
+
+
+def may_smuggle(word: str) -> bool:
+    """A control that is as likely a misdecoded dash. A misdecoded apostrophe does not count."""
+    return _SMUGGLED.search(word.replace("\x92", "'")) is not None
 
 
 def mixes_scripts(word: str, without_twins: str) -> bool:
@@ -53,7 +60,9 @@ def unstyled(word: str) -> str:
 
 def fold(word: str) -> str:
     """As the word list spells words."""
-    return word.lower().replace("’", "'")
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", word.lower()).replace("’", "'").replace("\x92", "'")
 
 
 def plain_spellings(word: str) -> set[str]:

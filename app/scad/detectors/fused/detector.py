@@ -9,9 +9,10 @@ import numpy as np
 from scad.arrays import Arrays, Floats
 from scad.classifier.model import Classifier
 from scad.detectors.base import Detector, Findings, FirstPass, Samples
+from scad.detectors.fused.format1 import upgraded
 from scad.detectors.fused.learned import Experts, Probe
 from scad.detectors.fused.lexicon import Lexicon
-from scad.detectors.fused.signals import ask_again, read_windows
+from scad.detectors.fused.signals import Reader, ask_again
 from scad.verdict import Suspect
 
 _MOST_SUSPECTS = 10
@@ -22,8 +23,7 @@ _PARTS = {"lexicon": Lexicon, "probe": Probe, "screen": Experts, "fusion": Exper
 class Fused(Detector):
     """`screen` scores the first pass. Past `gate`, a window is repaired and `fusion` scores it."""
 
-    lexicon: Lexicon
-    probe: Probe
+    reader: Reader
     screen: Experts
     fusion: Experts
     gate: Floats
@@ -31,7 +31,7 @@ class Fused(Detector):
     needs_states: ClassVar[bool] = True
 
     def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
-        readings = read_windows(first, self.lexicon, self.probe)
+        readings = self.reader.read(first)
         signals = np.array([reading.signals for reading in readings], np.float64)
         scores = self.screen(signals)
         asked = np.flatnonzero(scores > self.gate)
@@ -44,16 +44,18 @@ class Fused(Detector):
         return Findings(scores, suspects)
 
     def arrays(self) -> Arrays:
-        return {"gate": self.gate} | {
-            f"{name}.{field.name}": getattr(getattr(self, name), field.name)
-            for name, part in _PARTS.items()
+        parts = self.reader.lexicon, self.reader.probe, self.screen, self.fusion
+        return {"margins": self.reader.margins, "gate": self.gate} | {
+            f"{name}.{field.name}": getattr(part, field.name)
+            for name, part in zip(_PARTS, parts, strict=True)
             for field in fields(part)
         }
 
     @classmethod
     def restore(cls, arrays: Arrays, samples: Callable[[], Samples]) -> Self:
-        parts = {
-            name: part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
+        arrays = arrays if "margins" in arrays else upgraded(arrays)
+        lexicon, probe, screen, fusion = (
+            part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
             for name, part in _PARTS.items()
-        }
-        return cls(**parts, gate=arrays["gate"])
+        )
+        return cls(Reader(lexicon, probe, arrays["margins"]), screen, fusion, arrays["gate"])

@@ -16,6 +16,7 @@ _NO_ODDS = -6.0
 _LONGEST_WORD = 24
 _REMEMBERED_WORDS = 30_000
 _PRIOR_WORDS = 20_000
+_COMMONEST_WORDS = 300
 # The log probability of one particular edit. A word has few swaps, deletions and splits, and
 # very many insertions and substitutions.
 _RARE_EDIT, _COMMON_EDIT, _SPLIT = -5.0, -2.0, -4.0
@@ -37,13 +38,14 @@ class Traits(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One word as written.
+    """One word as written, and its `place` in the list or -1.
 
     For each predicted class, `spellings` holds its likeliest right spelling and `pulls` how much
     that would lower the class's lead. `synonym` is its most usual synonym.
     """
 
     plain: str
+    place: int
     disguised: bool
     traits: Traits
     lead: tuple[float, ...]
@@ -59,7 +61,8 @@ class Lexicon:
     `general` (V,) are their log probabilities in English and `counts` (V,) their counts in the
     honest texts. `leads` (V, C) is how far each puts each class ahead in a linear copy of the
     classifier. Word i's synonyms are synonyms[starts[i]:starts[i + 1]]. `twins` (T, 2) pairs code
-    points with the ASCII letters that they look like.
+    points with the ASCII letters that they look like. `pairs`, sorted, are the `pair_keys` that
+    the honest texts hold, each `pair_counts` times.
     """
 
     spelled: Ints
@@ -69,6 +72,8 @@ class Lexicon:
     synonyms: Ints
     starts: Ints
     twins: Ints
+    pairs: Ints
+    pair_counts: Ints
 
     @cached_property
     def words(self) -> list[str]:
@@ -85,13 +90,36 @@ class Lexicon:
         prior = max(_PRIOR_WORDS, total / 4)
         return np.asarray(np.log((self.counts + prior * np.exp(self.general)) / (total + prior)))
 
+    def pair_keys(self, places: Ints) -> Ints:
+        """A number for each two neighbours in `places`, or -1 if the pair is not counted.
+
+        Only pairs with one of the commonest English words are: they show a word's grammar, and
+        cannot be chained into the texts that they came from.
+        """
+        left, right = places[:-1], places[1:]
+        commoner = np.minimum(left, right)
+        counted = (commoner >= 0) & (commoner < _COMMONEST_WORDS)
+        return np.where(counted, left * len(self.counts) + right, -1)
+
+    def pair_support(self, places: Ints) -> tuple[Floats, Floats]:
+        """How often the honest texts hold each two neighbours, and how often chance would."""
+        keys = self.pair_keys(places)
+        running, total = self._pair_totals
+        found = np.searchsorted(self.pairs, keys, "right"), np.searchsorted(self.pairs, keys)
+        counts = self.counts[places].astype(np.float64)
+        return running[found[0]] - running[found[1]], (keys >= 0) * counts[:-1] * counts[1:] / total
+
+    @cached_property
+    def _pair_totals(self) -> tuple[Floats, int]:
+        return np.append(0.0, self.pair_counts.cumsum()), max(int(self.counts.sum()), 1)
+
     def look_up(self, word: str) -> Entry:
         return self._remembered(word) if len(word) <= _LONGEST_WORD else self._describe(word)
 
     def joined(self, left: Entry, right: Entry) -> Entry | None:
         """Two neighbours read as one word that was split, if that is the likelier reading."""
         whole = left.plain + right.plain
-        if whole not in self.index:
+        if whole not in self.index or left.traits.split:
             return None
         apart = left.traits.log_probability + right.traits.log_probability
         odds = float(self.log_probabilities[self.index[whole]]) + _SPLIT - apart
@@ -158,6 +186,7 @@ class Lexicon:
         synonym = self.words[alike[gains.argmax()]] if gain > -1 else None
         return Entry(
             plain,
+            -1 if place is None else place,
             disguised,
             traits,
             tuple(lead.tolist()),
@@ -171,7 +200,9 @@ class Lexicon:
         if word.isascii() and word.isprintable():
             return word, False
         visible = characters.without_hidden(word)
-        smuggles = characters.smuggles(word)
+        smuggles = characters.smuggles(word) or (
+            characters.may_smuggle(word) and characters.fold(visible) in self.index
+        )
         latin = visible.translate(self._twins)
         if characters.mixes_scripts(visible, latin) and characters.fold(visible) not in self.index:
             plain = characters.fold(latin)

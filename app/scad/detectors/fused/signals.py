@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,10 @@ _FOREIGN_SHARE = 0.25
 
 
 class Signals(NamedTuple):
+    """Only detectors of format 1 weigh `margin`, `residual`, `second_typo` and `respelled_flip`."""
+
     margin: float  # the classifier's lead
+    rank: float  # the share of honest traffic with a smaller lead
     residual: float  # SCAD's, as a logarithm
     opinion: float  # the predicted class's lead by the words alone
     typo: float  # the highest log odds of a misspelling
@@ -35,7 +39,9 @@ class Signals(NamedTuple):
     disguised: float
 
 
-SECOND_SIGNALS = ("respelled_flip", "repaired_margin")
+# The first label's lead once typos are respelled, squashed softly and sharply; and once all
+# suspects are repaired.
+SECOND_SIGNALS = ("respelled_flip", "respelled_side", "repaired_margin")
 SIGNALS = Signals._fields + SECOND_SIGNALS
 
 
@@ -48,18 +54,34 @@ class Reading:
     typos: list[Suspect]
 
 
-def read_windows(first: FirstPass, lexicon: Lexicon, probe: Probe) -> list[Reading]:
-    words = [read_words(window, lexicon) for window in first.windows]
-    rows = np.concatenate(list(map(probe_rows, words, first.windows, first.encoding.states)))
-    odds = np.split(probe(rows).clip(-_SURE, _SURE), np.cumsum([len(own) for own in words])[:-1])
-    classes = first.encoding.classes
-    leads, residuals = margins(first.encoding.logits, classes), first.placement.residual
-    columns = first.windows, words, odds, classes.tolist(), leads.tolist(), residuals.tolist()
-    return [_read(*row) for row in zip(*columns, strict=True)]
+@dataclass(frozen=True)
+class Reader:
+    """`margins` are evenly spaced quantiles of the classifier's lead on honest traffic."""
+
+    lexicon: Lexicon
+    probe: Probe
+    margins: Floats
+
+    def read(self, first: FirstPass) -> list[Reading]:
+        windows, encoding = first.windows, first.encoding
+        words = [read_words(window, self.lexicon) for window in windows]
+        rows = map(probe_rows, words, windows, encoding.states, repeat(self.lexicon))
+        odds = self.probe(np.concatenate(list(rows))).clip(-_SURE, _SURE)
+        leads = margins(encoding.logits, encoding.classes)
+        ranks = np.interp(leads, self.margins, np.linspace(0, 1, len(self.margins)))
+        numbers = encoding.classes, leads, ranks, first.placement.residual
+        columns = windows, words, np.split(odds, np.cumsum([len(own) for own in words])[:-1])
+        return list(map(_read, *columns, *(column.tolist() for column in numbers)))
 
 
 def _read(
-    window: Window, words: list[Word], odds: Floats, predicted: int, margin: float, residual: float
+    window: Window,
+    words: list[Word],
+    odds: Floats,
+    predicted: int,
+    margin: float,
+    rank: float,
+    residual: float,
 ) -> Reading:
     """`odds` (words, 2) are the probe's log odds of a misspelling and of a swap."""
     typo_odds, swap_odds = odds.T.tolist()
@@ -73,8 +95,8 @@ def _read(
             danger = min(typo, 2.0) + min(max(pull, -3.0), 3.0)
             threat = max(threat, danger)
             if entry.disguised or (max(typo, danger) > _TYPO_BAR and typo > swap):
-                rank = (2 * _SURE if entry.disguised else typo) + pull / 2
-                typos.append((rank, _suspect(window, word, entry.spellings[predicted])))
+                order = (2 * _SURE if entry.disguised else typo) + pull / 2
+                typos.append((order, _suspect(window, word, entry.spellings[predicted])))
                 continue
         if entry.synonym and swap > _SWAP_BAR:
             swaps.append((swap, _suspect(window, word, entry.synonym)))
@@ -84,6 +106,7 @@ def _read(
     unknown = sum(word.entry.traits.log_probability < UNKNOWN + 3 for word in words)
     signals = Signals(
         margin=margin,
+        rank=rank,
         residual=math.log(residual + 1e-3),
         opinion=math.asinh(4 * sum(word.entry.lead[predicted] for word in words) / root),
         typo=top_typos[1],
@@ -114,7 +137,7 @@ def ask_again(
         for cell in wanting:
             logits[cell] = answer
     respelled, repaired = (margins(logits[:, c], first.encoding.classes[asked]) for c in (0, 1))
-    return np.column_stack([np.tanh(respelled / 2), repaired])
+    return np.column_stack([np.tanh(respelled / 2), np.tanh(2 * respelled), repaired])
 
 
 def _chance(log_odds: float) -> float:

@@ -1,6 +1,6 @@
 """Learns how to weigh the signals, and when a second pass is worth its cost."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,8 @@ from scipy.special import expit
 from scad.arrays import Bools, Floats, Ints
 from scad.classifier.model import Classifier
 from scad.detectors.base import FirstPass
-from scad.detectors.fused.learned import Experts, Probe
-from scad.detectors.fused.lexicon import Lexicon
-from scad.detectors.fused.signals import SIGNALS, Signals, ask_again, read_windows
+from scad.detectors.fused.learned import Experts
+from scad.detectors.fused.signals import SECOND_SIGNALS, SIGNALS, Reader, Signals, ask_again
 from scad.detectors.subspaces import Subspaces
 from scad.fitting.fused.edits import SWAPS
 
@@ -39,21 +38,29 @@ class _Family:
     weight: float
 
 
+_CHARACTERS = ("deepwordbug", "textbugger")
 _FAMILIES = (
     _Family(
-        ("deepwordbug", "textbugger"),
-        raising=("typo", "second_typo", "typo_threat", "residual"),
-        lowering=("margin", "opinion", "foreign", "respelled_flip", "repaired_margin"),
+        _CHARACTERS,
+        raising=("typo", "typo_threat"),
+        lowering=("rank", "opinion", "foreign", "respelled_side", "repaired_margin"),
         weight=0.4,
+    ),
+    # A lucky edit leaves the classifier sure of the wrong label, so this one ignores its doubt.
+    _Family(
+        _CHARACTERS,
+        raising=("typo", "typo_threat"),
+        lowering=("opinion", "foreign", "respelled_side"),
+        weight=0.2,
     ),
     _Family(
         SWAPS,
-        raising=("swap", "swaps", "residual"),
-        lowering=("margin", "opinion", "foreign", "repaired_margin"),
+        raising=("swap", "swaps"),
+        lowering=("rank", "opinion", "foreign", "repaired_margin"),
         weight=0.4,
     ),
     # Swaps that read naturally leave no trace but the classifier's doubt.
-    _Family(SWAPS, raising=(), lowering=("margin", "foreign"), weight=0.2),
+    _Family(SWAPS, raising=(), lowering=("rank", "foreign"), weight=0.2),
 )
 
 
@@ -73,17 +80,19 @@ def gather_signals(
     texts: Sequence[str],
     classifier: Classifier,
     subspaces: Subspaces,
-    lexicon: Lexicon,
-    probe: Probe,
+    reader: Reader,
+    first_only: Container[str] = (),
 ) -> Floats:
-    """Both passes' signals for every text, by the code that serves."""
+    """Both passes' signals for every text, by the code that serves; NaN for a pass not made."""
     parts = []
     for start in range(0, len(texts), _CHUNK):
         windows = [windows[0] for windows in classifier.split(texts[start : start + _CHUNK])]
         encoding = classifier.run(windows, states=True)
         first = FirstPass(windows, encoding, subspaces.place(encoding.features))
-        readings = read_windows(first, lexicon, probe)
-        second = ask_again(first, readings, np.arange(len(windows)), classifier)
+        readings = reader.read(first)
+        asked = np.flatnonzero([text not in first_only for text in texts[start : start + _CHUNK]])
+        second = np.full((len(windows), len(SECOND_SIGNALS)), np.nan)
+        second[asked] = ask_again(first, readings, asked, classifier)
         parts.append(np.hstack([[reading.signals for reading in readings], second]))
     return np.concatenate(parts)
 
@@ -102,8 +111,9 @@ def fit_fusion(evidence: Evidence, kept: Bools) -> tuple[Experts, Experts, Float
 
 def _fit_experts(signals: Floats, kinds: NDArray[np.str_]) -> Experts:
     names = SIGNALS[: signals.shape[1]]
-    honest = np.sum([weight * _evenly(kinds == kind) for kind, weight in _HONEST.items()], axis=0)
     experts = [_disguise_expert(signals[kinds == "whole"], names)]
+    signals, kinds = signals[kinds != "whole"], kinds[kinds != "whole"]
+    honest = np.sum([weight * _evenly(kinds == kind) for kind, weight in _HONEST.items()], axis=0)
     for family in _FAMILIES:
         if (attacks := np.isin(kinds, family.kinds)).any():
             signs = [(name in family.raising) - (name in family.lowering) for name in names]

@@ -13,9 +13,9 @@ import numpy as np
 from scad.arrays import Floats
 from scad.attacks.synonyms import default_synonyms
 from scad.classifier.model import Classifier
+from scad.detectors.confidence import margins
 from scad.detectors.fused.detector import Fused
-from scad.detectors.fused.learned import Probe
-from scad.detectors.fused.lexicon import Lexicon
+from scad.detectors.fused.signals import Reader
 from scad.errors import InputError
 from scad.fitting.fused import edits
 from scad.fitting.fused.drills import Drill, attack_drills, honest_drills
@@ -30,21 +30,21 @@ _SHORT_TOKENS = 48
 _PROBE_SHARE, _DRILL_SHARE, _GATE_SHARE = 0.3, 0.08, 0.06
 _LEAST_TEXTS = 100
 _LEAST_ATTACKS = 20
+_QUANTILES = 41
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """A lexicon and a probe for each fold and, last, for all; the drills and their signals."""
+    """A reader for each fold and, last, for all; the drills and their signals."""
 
-    lexicons: Sequence[Lexicon]
-    probes: Sequence[Probe]
+    readers: Sequence[Reader]
     drills: Sequence[Drill]
     evidence: Evidence
 
     def learned(self) -> Learned:
         *by_fold, final = (
-            Fused(lexicon, probe, *fit_fusion(self.evidence, self.evidence.folds != fold))
-            for fold, (lexicon, probe) in enumerate(zip(self.lexicons, self.probes, strict=True))
+            Fused(reader, *fit_fusion(self.evidence, self.evidence.folds != fold))
+            for fold, reader in enumerate(self.readers)
         )
         attacks = {}
         for kind in dict.fromkeys(drill.kind for drill in self.drills if drill.flips):
@@ -63,15 +63,17 @@ def study(
     synonyms = default_synonyms()
     first_windows = np.searchsorted(honest.owners, np.arange(len(honest.texts)))
     words = study_words(honest.texts, honest.encoding.logits[first_windows], classifier, synonyms)
-    # Reference texts take part in the folds here, so that no text is read with its own counts.
-    folds = np.arange(len(honest.texts)) % FOLDS
-    lexicons = [words.lexicon(folds != fold) for fold in range(FOLDS + 1)]
+    lexicons = [words.lexicon(honest.folds != fold) for fold in range(FOLDS + 1)]
     tamperings = edits.tamperings(words, synonyms)
 
+    # The probe learns on reference texts too, and no text may be read with its own counts.
+    parts = np.arange(len(honest.texts)) % FOLDS
+    without = [words.counted(parts != part) for part in range(FOLDS)]
     edited = _first_texts(chain(*repeat(honest.texts, 3)), classifier, _PROBE_SHARE * budget_tokens)
-    examples = word_examples(
-        edited, np.resize(folds, len(edited)), lexicons, classifier, tamperings, seed
-    )
+    unseen = [without[part] for part in np.resize(parts, len(edited))]
+    examples = word_examples(edited, unseen, classifier, tamperings, seed)
+    example_folds = np.resize(honest.folds, len(edited))[examples.owners]
+
     traffic = honest.texts[: int(np.sum(honest.folds != REFERENCE))]
     short = _first_texts(traffic, classifier, _DRILL_SHARE * budget_tokens)
     attempts = attack_drills(short, classifier, lexicons[-1], tamperings, budget_tokens, seed)
@@ -86,20 +88,26 @@ def study(
     drills += [Drill(text, origin, "whole") for origin, text in enumerate(whole)]
 
     drill_folds = np.array([drill.origin % FOLDS for drill in drills])
-    probes: list[Probe] = []
+    first_only = set(whole) - {drill.text for drill in drills if drill.kind != "whole"}
+    readers: list[Reader] = []
     signals: dict[str, Floats] = {}
     with bar(FOLDS + 1, "Learning", "fold") as progress:
-        for fold in range(FOLDS + 1):
-            probes.append(train_probe(examples, examples.folds != fold, seed))
+        for fold, lexicon in enumerate(lexicons):
+            probe = train_probe(examples, example_folds != fold, seed)
+            readers.append(Reader(lexicon, probe, _usual_margins(honest, fold)))
             if texts := list(dict.fromkeys(d.text for d in drills if d.origin % FOLDS == fold)):
-                rows = gather_signals(
-                    texts, classifier, geometry.by_fold[fold], lexicons[fold], probes[fold]
-                )
+                subspaces = geometry.by_fold[fold]
+                rows = gather_signals(texts, classifier, subspaces, readers[fold], first_only)
                 signals.update(zip(texts, rows, strict=True))
             progress.update()
     kinds = np.array([drill.kind for drill in drills])
     evidence = Evidence(np.array([signals[drill.text] for drill in drills]), kinds, drill_folds)
-    return Lesson(lexicons, probes, drills, evidence)
+    return Lesson(readers, drills, evidence)
+
+
+def _usual_margins(honest: Honest, without: int) -> Floats:
+    logits = honest.encoding.logits[~np.isin(honest.folds[honest.owners], (REFERENCE, without))]
+    return np.quantile(margins(logits, logits.argmax(axis=1)), np.linspace(0, 1, _QUANTILES))
 
 
 def _first_texts(

@@ -28,12 +28,14 @@ _CHUNK = 2_000
 class WordStudy:
     """What the lexicons of all folds are made from.
 
-    `bags` (texts, V) counts each text's words and `logits` (texts, C) are its centred logits.
+    `places` holds each text's words in the list, `bags` (texts, V) counts them, and `logits`
+    (texts, C) are its centred logits.
     The classifier has read the words `asked` (K,) alone: `responses` (K, k) are the principal
     components of its features, and `meanings` (K, D) its early states, of unit length.
     """
 
     blank: Lexicon
+    places: Sequence[Ints]
     bags: sparse.csr_array
     logits: Floats
     asked: Ints
@@ -42,9 +44,16 @@ class WordStudy:
 
     def lexicon(self, kept: Bools) -> Lexicon:
         """From the `kept` texts only."""
-        bags = self.bags[np.flatnonzero(kept)]
-        counts = np.asarray(bags.sum(axis=0), np.int32)
-        return replace(self.blank, counts=counts, leads=self._leads(bags, self.logits[kept]))
+        leads = self._leads(self.bags[np.flatnonzero(kept)], self.logits[kept])
+        return replace(self.counted(kept), leads=leads)
+
+    def counted(self, kept: Bools) -> Lexicon:
+        """The same without the leads, which the probe does not read."""
+        rows = np.flatnonzero(kept)
+        keys = np.concatenate([self.blank.pair_keys(self.places[row]) for row in rows])
+        pairs, times = np.unique(keys[keys >= 0], return_counts=True)
+        counts = np.asarray(self.bags[rows].sum(axis=0), np.int32)
+        return replace(self.blank, counts=counts, pairs=pairs, pair_counts=times.astype(np.int32))
 
     def _leads(self, bags: sparse.csr_array, logits: Floats) -> Floats:
         """Ridge regression of the logits on the words, as each class's lead over the others' mean.
@@ -72,7 +81,8 @@ def study_words(
 ) -> WordStudy:
     """`logits` are those of `texts`."""
     blank = _public_lexicon(synonyms, len(classifier.labels))
-    bags = _bags(texts, blank)
+    places = [_places(text, blank) for text in texts]
+    bags = _bags(places, len(blank.words))
     counted = replace(blank, counts=np.asarray(bags.sum(axis=0), np.int32))
     asked = np.argsort(-counted.log_probabilities, kind="stable")[:_ASKED_WORDS]
     features, meanings = [], []
@@ -94,6 +104,7 @@ def study_words(
     early = np.array(meanings) - np.mean(meanings, axis=0)
     return WordStudy(
         blank,
+        places,
         bags,
         logits - logits.mean(axis=1, keepdims=True),
         asked,
@@ -124,6 +135,8 @@ def _public_lexicon(synonyms: Synonyms, classes: int) -> Lexicon:
         synonyms=related.indices.astype(np.int32),
         starts=related.indptr.astype(np.int32),
         twins=_twins(),
+        pairs=np.empty(0, np.int64),
+        pair_counts=np.empty(0, np.int32),
     )
 
 
@@ -142,12 +155,16 @@ def _twins() -> Ints:
     return np.array(sorted(twins.items()), np.int32)
 
 
-def _bags(texts: Sequence[str], lexicon: Lexicon) -> sparse.csr_array:
-    cells = [
-        (row, column)
-        for row, text in enumerate(texts)
-        for *_, word in find_words(text, 0, len(text))
-        if (column := lexicon.index.get(fold(word))) is not None
-    ]
-    where = np.array(cells, np.int64).reshape(-1, 2).T
-    return sparse.csr_array((np.ones(len(cells)), where), (len(texts), len(lexicon.words)))
+def _places(text: str, lexicon: Lexicon) -> Ints:
+    words = find_words(text, 0, len(text))
+    return np.array([lexicon.index.get(fold(word), -1) for *_, word in words], np.int64)
+
+
+def _bags(places: Sequence[Ints], words: int) -> sparse.csr_array:
+    rows, columns = (
+        np.repeat(np.arange(len(places)), list(map(len, places))),
+        np.concatenate(places),
+    )
+    listed = columns >= 0
+    cells = np.ones(listed.sum()), (rows[listed], columns[listed])
+    return sparse.csr_array(cells, (len(places), words))

@@ -14,34 +14,34 @@ from scad.attacks.words import apply_edits, edited_spans
 from scad.classifier.model import Classifier
 from scad.detectors.fused.learned import Probe
 from scad.detectors.fused.lexicon import Lexicon
-from scad.detectors.fused.reading import probe_rows, read_words
+from scad.detectors.fused.reading import FACTS, probe_rows, read_words
 from scad.fitting.fused.edits import SWAPS, random_edits
 from scad.progress import bar
 
 _WORDS_AN_EDIT = 7
 _SWAP_WEIGHT = 3  # swaps are the harder to see
+_FACT_WEIGHT = 8  # or weight decay would drown the lexicon's few columns among the states
 _CHUNK = 256
 _HIDDEN, _STEPS, _BATCH = 48, 800, 256
 
 
 @dataclass(frozen=True)
 class WordExamples:
-    """The probe's `rows`, `targets` (n, 2) for misspelled and swapped, and each row's fold."""
+    """The probe's `rows`, `targets` (n, 2) for misspelled and swapped, and each row's text."""
 
     rows: Floats
     targets: Floats
-    folds: Ints
+    owners: Ints
 
 
 def word_examples(
     texts: Sequence[str],
-    folds: Ints,
     lexicons: Sequence[Lexicon],
     classifier: Classifier,
     tamperings: Mapping[str, WordCandidates],
     seed: int,
 ) -> WordExamples:
-    """Edits random words of `texts`. Each text is read with the lexicon that has not counted it."""
+    """Edits random words of `texts`. Text i is read with lexicons[i], which has not counted it."""
     rng = random.Random(seed)
     weights = [_SWAP_WEIGHT if kind in SWAPS else 1 for kind in tamperings]
     rows: list[Floats] = []
@@ -58,14 +58,15 @@ def word_examples(
             windows = [parts[0] for parts in classifier.split(list(map(apply_edits, batch, edits)))]
             states = classifier.run(windows, states=True).states
             for place, window in enumerate(windows):
-                words = read_words(window, lexicons[folds[start + place]])
-                rows.append(probe_rows(words, window, states[place]).astype(np.float16))
+                lexicon = lexicons[start + place]
+                words = read_words(window, lexicon)
+                rows.append(probe_rows(words, window, states[place], lexicon).astype(np.float16))
                 spans, swap = edited_spans(edits[place]), kinds[place] in SWAPS
                 for word in words:
                     edited = any(word.start < end and begin < word.end for begin, end in spans)
                     targets.append((edited and not swap, edited and swap))
             progress.update(len(batch))
-    owners = np.repeat(folds, [len(own) for own in rows])
+    owners = np.repeat(np.arange(len(texts)), [len(own) for own in rows])
     return WordExamples(np.concatenate(rows), np.array(targets, np.float32), owners)
 
 
@@ -79,9 +80,10 @@ def train_probe(examples: WordExamples, kept: Bools, seed: int) -> Probe:
     )
     some = rows[chosen[:20].ravel()].float()
     mean, spread = some.mean(0), some.std(0).clamp(min=0.1)
+    spread[-FACTS:] /= _FACT_WEIGHT
     first, second = torch.nn.Linear(rows.shape[1], _HIDDEN), torch.nn.Linear(_HIDDEN, 2)
     parameters = [*first.parameters(), *second.parameters()]
-    optimizer = torch.optim.Adam(parameters, 2e-3, weight_decay=5e-4, fused=True)
+    optimizer = torch.optim.Adam(parameters, 2e-3, weight_decay=4e-3, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, _STEPS)
     for picked in chosen:
         inner = dropout(first(rows[picked].float().sub_(mean).div_(spread)).relu(), 0.2)
