@@ -134,7 +134,7 @@ class Bench:
         cases = {
             "yelp": (
                 {"traffic": self.data / "yelp/train.jsonl.gz"},
-                self.texts("yelp/test.jsonl.gz"),
+                random.Random(0).sample(self.texts("yelp/test.jsonl.gz"), 2_000),
             ),
             "imdb": (
                 {"traffic": self.data / "imdb/train.jsonl.gz"},

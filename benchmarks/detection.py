@@ -32,6 +32,7 @@ FITS = {
     "yelp": {"traffic": "yelp/train.jsonl.gz"},
     "imdb": {"traffic": "imdb/train.jsonl.gz"},
 }
+PARTS = (*FITS, "sst2-slow")
 HONEST_REVIEWS = 500
 FAR = tuple(attack_name(name, far_boundary=True) for name in PUBLISHED)
 FAILURES = tuple(name + FAILED for name in PUBLISHED)
@@ -139,6 +140,10 @@ def report_sst2(sst2: DataSet, data: Path) -> None:
     for name in ("sst2-third-party", "sst2-greedy"):
         attacks = read_attacks(data / f"attacks/{name}.jsonl", sst2.guard.classifier.labels)
         sst2.print_tables(name, sst2.cases(attacks), PUBLISHED)
+
+
+def report_slow_baselines(sst2: DataSet, data: Path) -> None:
+    cases = sst2.cases(fixed(data, "sst2-test"), include_failed=True)
     for slow, sizes in SUBSETS.items():
         groups = {name: [name] for name in PUBLISHED}
         extra = {"all four": PUBLISHED} if "addmu" in slow else {"far": FAR, "failed": FAILURES}
@@ -149,7 +154,7 @@ def report_sst2(sst2: DataSet, data: Path) -> None:
 def main() -> None:
     parser = common_flags(__doc__)
     parser.add_argument("--artifact", action="append", default=[], metavar="NAME=DIR")
-    parser.add_argument("--only", action="append", choices=FITS)
+    parser.add_argument("--only", action="append", choices=PARTS)
     args = parser.parse_args()
     given = [value.partition("=") for value in args.artifact]
     if any(name not in FITS or not folder for name, _, folder in given):
@@ -158,15 +163,18 @@ def main() -> None:
     store = ScoreCache(args.cache / "detection.sqlite")
     fits = Fits(args.data, args.cache, args.threads)
     print("Cells: AUC ± half its 95% interval / recall at 10% / F1 at 10% / recall at 1%.")
-    for name in args.only or FITS:
+    for part in args.only or PARTS:
+        name = part.removesuffix("-slow")
         folders = [Path(folder) for own, _, folder in given if own == name]
         files = {role: args.data / file for role, file in FITS[name].items()}
         folders = folders or [fits.get(f"{name}-default", **files)]
         guards = [Guard.load(folder, threads=args.threads) for folder in folders]
         data_set = DataSet(args.data, name, guards, store)
         with threadpool_limits(args.threads):
-            if name == "sst2":
+            if part == "sst2":
                 report_sst2(data_set, args.data)
+            elif part == "sst2-slow":
+                report_slow_baselines(data_set, args.data)
             else:
                 cases = data_set.cases(fixed(args.data, f"{name}-test"))
                 data_set.print_tables({"yelp": "Yelp", "imdb": "IMDB"}[name], cases, PUBLISHED)

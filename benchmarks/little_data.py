@@ -17,7 +17,7 @@ from benchmarks.fits import Fits
 from benchmarks.fixed_attacks import short_rows, source_rows
 from benchmarks.scad_readings import measure_readings
 from benchmarks.script import common_flags, kept, print_table, read, write
-from benchmarks.victims import ALL_SENTENCES, Plan, Victim
+from benchmarks.victims import Plan, Victim
 from scad.attacks.names import PUBLISHED
 from scad.evaluation.baselines.catalog import Baselines
 from scad.evaluation.cases import select_cases
@@ -39,13 +39,12 @@ PLANS = {
     "distilbert-10": Plan(fraction=0.1, regimen=Regimen(epochs=3)),
     "distilbert-30": Plan(fraction=0.3, regimen=Regimen(epochs=2)),
     "distilbert-50": Plan(fraction=0.5, regimen=Regimen(epochs=2)),
-    "distilbert-w0-seed-0": ALL_SENTENCES,
     "roberta-30": Plan(
         base="FacebookAI/roberta-base", fraction=0.3, regimen=Regimen(epochs=2, learning_rate=2e-5)
     ),
 }
 TRAFFIC = {f"yelp-{texts}": texts for texts in (200, 500, 2_000)}
-TRAFFIC_RATE, RATE_TEXTS, SHORT_TEXTS = 0.05, 1_000, 500
+TRAFFIC_RATE, RATE_TEXTS, SHORT_TEXTS = 0.05, 800, 500
 POOLS = {"characters": ("deepwordbug", "textbugger"), "swaps": ("textfooler", "bert-attack")}
 
 

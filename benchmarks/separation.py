@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.script import common_flags, print_table, read, write
-from benchmarks.victims import ALL_SENTENCES, EPSILONS, Plan, Victim
+from benchmarks.victims import EPSILONS, Plan, Victim
 from scad.evaluation.names import GUARD
 from scad.training.loop import Regimen
 
 WEIGHTS, SEEDS = (0, 1), (0, 1)
 FEATURE_DETECTORS = ("kde", "scad", "confidence")
 DREBIN_APPS, DREBIN_TESTED = 1_400, 400
+SST2 = Plan(regimen=Regimen(epochs=1), max_tokens=200_000)
 MALWARE = Plan(
     base="sentence-transformers/all-MiniLM-L6-v2",
     traffic=None,
@@ -52,7 +53,7 @@ def malwaretextdb(data: Path, cache: Path) -> Plan:
 
 
 STUDIES = {
-    "sst2": ("distilbert", lambda *_: ALL_SENTENCES),
+    "sst2": ("distilbert", lambda *_: SST2),
     "malwaretextdb": ("malwaretextdb", malwaretextdb),
     "drebin": ("drebin", drebin),
 }

@@ -37,7 +37,7 @@ from scad.training.separation import fisher_ratio
 DISTILBERT = "distilbert/distilbert-base-uncased"
 SUCCESSES = 152  # a few are left out as repeats
 EPSILONS = (0.01, 0.03)
-FGSM_TEXTS = 600
+FGSM_TEXTS = 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,9 +58,6 @@ class Plan:
 
     def varied(self, weight: float, seed: int) -> "Plan":
         return replace(self, regimen=replace(self.regimen, separation_weight=weight, seed=seed))
-
-
-ALL_SENTENCES = Plan(regimen=Regimen(epochs=1))
 
 
 class Victim:

@@ -13,6 +13,7 @@ from scad import Guard
 from scad.corpus import read_rows
 from tests import tiny
 
+SHORT, ROWS = [row for row in tiny.reviews() if len(row["text"]) < 120], 1500
 QUICK = ("--learning-rate", 3e-3, "--threads", 1)
 
 
@@ -35,7 +36,7 @@ def data(tmp_path_factory):
         return "numbers" if any(map(str.isdigit, row["text"])) else ("bad", "good")[row["label"]]
 
     path = tmp_path_factory.mktemp("data") / "reviews.jsonl"
-    rows = [{"text": row["text"][:160], "label": label(row)} for row in tiny.reviews()[:3000]]
+    rows = [row | {"label": label(row)} for row in SHORT[:ROWS]]
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
 
@@ -48,14 +49,15 @@ def outcome(folder):
     return json.loads((folder / "training.json").read_text())["outcome"]
 
 
-def test_the_loss_separates_the_classes(base, data, tmp_path):
-    for weight in (0, 1):
-        assert not finetune(
-            base, data, tmp_path / str(weight), "--separation-weight", weight
-        ).exit_code
-    plain, separated = outcome(tmp_path / "0"), outcome(tmp_path / "1")
-    assert min(plain["accuracy"], separated["accuracy"]) > plain["majority_accuracy"] + 0.15
-    assert separated["fisher_ratio"] > 1.2 * plain["fisher_ratio"]
+def test_the_weight_separates_the_classes_and_keeps_the_accuracy(tiny_checkpoint, tmp_path):
+    data = tmp_path / "data.jsonl"
+    data.write_text("".join(json.dumps(row) + "\n" for row in SHORT[-1000:]))
+    for weight in (0, 5):
+        flags = "--separation-weight", weight, "--validation-share", 0.2, "--learning-rate", 5e-4
+        assert finetune(tiny_checkpoint, data, tmp_path / str(weight), *flags).exit_code == 0
+    plain, separated = outcome(tmp_path / "0"), outcome(tmp_path / "5")
+    assert separated["fisher_ratio"] > plain["fisher_ratio"] > 1
+    assert separated["accuracy"] > plain["accuracy"] - 0.02 > 0.85
 
 
 @pytest.mark.parametrize("kind", ["distilbert", "roberta"])
@@ -68,13 +70,13 @@ def test_transformers_loads_the_result_and_the_printed_command_guards_it(kind, d
         [row.text for row in read_rows(out / f"{name}.jsonl")]
         for name in ("held-out", "trained-on")
     )
-    assert len(held_out) + len(trained_on) == 3000
-    assert len(trained_on) == pytest.approx(0.7 * 0.9 * 3000, abs=10)
+    assert len(held_out) + len(trained_on) == ROWS
+    assert len(trained_on) == pytest.approx(0.7 * 0.9 * ROWS, abs=10)
     assert set(held_out).isdisjoint(trained_on)
 
     command = shlex.split(result.stdout.partition("To guard it: scad")[2])
     assert tiny.scad(*command, "--detector", "kde", "--false-alarm-rate", 0.05).exit_code == 0
-    texts = [row["text"][:160] for row in tiny.reviews()[3000:3400]]
+    texts = [row["text"] for row in SHORT[ROWS:][:400]]
     verdicts = Guard.load(command[-1], "cpu", threads=1).score(texts)
     own = [answer["label"] for answer in transformers.pipeline("text-classification", out)(texts)]
     assert set(own) <= {"bad", "good", "numbers"}

@@ -1,10 +1,15 @@
+import random
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scad.export.checkpoint import load_checkpoint
+from scad.export.pooled import tap_pooled
 from scad.training.separation import fisher_ratio, separation_loss
+from tests import tiny
 
 
 def batch(seed, classes=3):
@@ -12,20 +17,47 @@ def batch(seed, classes=3):
     return torch.randn(24, 8, generator=generator), torch.arange(24) % classes
 
 
+def test_the_loss_alone_separates_the_classes_of_a_tiny_model(tmp_path):
+    untrained = load_checkpoint(str(tiny.make_checkpoint(tmp_path, steps=0)))
+    model, rng = untrained.model, random.Random(0)
+    words = [["bad", "cold", "slow"], ["good", "warm", "fast"]]
+    filler = ["the", "room", "food", "was", "very", "and"]
+
+    def pooled_texts():
+        classes = torch.arange(64) % 2
+        texts = [" ".join([*rng.choices(filler, k=4), rng.choice(words[c])]) for c in classes]
+        with tap_pooled(model) as pooled:
+            model(**untrained.tokenizer(texts, padding=True, return_tensors="pt"))
+        return pooled[0], classes
+
+    def ratio():
+        return fisher_ratio(*(part.detach().numpy() for part in pooled_texts()))
+
+    before, optimizer = ratio(), torch.optim.AdamW(model.parameters(), 1e-3)
+    for _ in range(60):
+        optimizer.zero_grad()
+        separation_loss(*pooled_texts()).backward()
+        optimizer.step()
+    assert before < 0.5
+    assert ratio() > 10
+
+
 @given(st.integers(0, 1000), st.floats(1e-3, 1e3))
 def test_scaling_z_cannot_lower_the_loss(seed, scale):
     pooled, classes = batch(seed)
     loss = separation_loss(pooled.requires_grad_(), classes)
-    assert -4 <= loss.item() <= 0
+    assert -1 <= loss.item() <= 0
     assert separation_loss(scale * pooled, classes).item() == pytest.approx(loss.item(), abs=1e-5)
-    outward = (torch.autograd.grad(loss, pooled)[0] * pooled).sum(dim=1)
-    assert outward.abs().max() < 1e-5
+    outward = (torch.autograd.grad(loss, pooled)[0] * pooled).sum()
+    assert outward.abs() < 1e-5
 
 
-def test_the_two_closest_classes_decide():
-    pooled = torch.tensor([[2.0, 0], [5, 0], [0, 3], [-1, 0]])
-    assert separation_loss(pooled, torch.tensor([0, 0, 4, 7])).item() == pytest.approx(-2)
-    assert separation_loss(pooled[[0, 3]], torch.tensor([0, 7])).item() == pytest.approx(-4)
+def test_the_two_closest_classes_decide_and_scatter_costs():
+    pooled = torch.tensor([[-1.0], [1], [3], [5], [99], [101], [0]])
+    classes = torch.tensor([0, 0, 4, 4, 7, 7, 9])
+    assert separation_loss(pooled, classes).item() == pytest.approx(-16 / (16 + 2 + 2))
+    pooled[:2] *= 2
+    assert separation_loss(pooled, classes).item() == pytest.approx(-16 / (16 + 8 + 2))
 
 
 def test_a_batch_of_one_class_or_of_equal_means_is_harmless():

@@ -7,17 +7,20 @@ from scad.arrays import Floats, Ints
 
 
 def separation_loss(pooled: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
-    """−min ‖μᵢ − μⱼ‖² over the classes that the batch holds, from −4 to 0.
+    """−min d² / (d² + vᵢ + vⱼ), from −1 to 0, over the classes with two texts in the batch.
 
-    The means are those of Z at unit length: on Z itself, scaling would lower the loss for ever.
+    d is the distance between two class means of Z, and v the variance within a class. The bare d²
+    would fall for ever as Z is scaled, and on a batch it also rewards scatter within the classes.
     """
-    present, members = torch.unique(classes, return_inverse=True)
-    if len(present) < 2:
-        return pooled.new_zeros((), dtype=torch.float32)
-    directions = torch.nn.functional.normalize(pooled.float(), dim=1)
-    shares = torch.nn.functional.one_hot(members).T.float()
-    means = shares / shares.sum(dim=1, keepdim=True) @ directions
-    return -torch.pdist(means).square().min()
+    points = pooled.float()
+    groups = [own for label in torch.unique(classes) if len(own := points[classes == label]) > 1]
+    if len(groups) < 2:
+        return points.new_zeros(())
+    means = torch.stack([own.mean(dim=0) for own in groups])
+    variances = torch.stack([own.var(dim=0).sum() for own in groups])
+    i, j = torch.triu_indices(len(groups), len(groups), 1, device=points.device)
+    between = (means[i] - means[j]).square().sum(dim=1)
+    return -(between / (between + variances[i] + variances[j]).clamp(min=1e-12)).min()
 
 
 def fisher_ratio(pooled: Floats, classes: Ints) -> float:
