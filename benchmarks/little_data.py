@@ -90,7 +90,7 @@ def main() -> None:
     results, qualities = {}, []
     for name in filter(PLANS.__contains__, names):
         victim = Victim(name, PLANS[name], *place)
-        results[name], quality = victim.detection(), victim.quality()
+        results[name], quality = victim.detection(ONE_PASS), victim.quality()
         alarms = results[name]["honest"]["false_alarm_rate"]
         qualities.append([name, quality["trained_on"], quality["accuracy"], alarms])
         if name == BERT:

@@ -71,7 +71,7 @@ def column(victim: Victim) -> dict[str, object]:
         for epsilon, step in zip(EPSILONS, victim.fgsm(FEATURE_DETECTORS), strict=True)
     }
     if victim.plan.recipes:
-        attacks |= victim.detection()["attacks"]
+        attacks |= victim.detection(FEATURE_DETECTORS)["attacks"]
     for attack, result in attacks.items():
         figures[f"{attack}: successes"] = result["count"]
         for name in (*FEATURE_DETECTORS, GUARD):

@@ -26,7 +26,6 @@ from scad.evaluation.attack_files import read_attacks
 from scad.evaluation.baselines.catalog import Baselines
 from scad.evaluation.cases import Cases, select_cases
 from scad.evaluation.fgsm import evaluate_fgsm
-from scad.evaluation.names import ONE_PASS
 from scad.evaluation.run import evaluate
 from scad.fitting.job import FitJob, fit
 from scad.guard import Guard
@@ -141,11 +140,11 @@ class Victim:
 
         return self.kept("quality", measure)
 
-    def detection(self) -> dict:
+    def detection(self, names: Sequence[str]) -> dict:
         """What `scad evaluate --json` writes."""
         return self.kept(
             "detection",
-            lambda: evaluate(self.guard, self.cases, self.baselines, ONE_PASS).results(0),
+            lambda: evaluate(self.guard, self.cases, self.baselines, names).results(0),
         )
 
     def fgsm(self, names: Sequence[str]) -> list[dict]:

@@ -3,7 +3,7 @@
 import hashlib
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,9 @@ class Calibration:
 
     A score is (raw − centre) / spread, with centre and log spread linear in `covariates`, so that
     honest texts of every class and length have a median near 0 and their upper tail near 1.
-    The last five fields hold a row for each distinct traffic text, scored out of sample.
+    `digests` to `tokens` hold a row for each distinct traffic text, scored out of sample. The
+    `known_` fields are those of frequent texts that the detector was fitted on, and so set no
+    threshold.
     """
 
     centre: Floats
@@ -45,6 +47,9 @@ class Calibration:
     raw: Floats
     classes: Ints
     tokens: Ints
+    known_digests: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    known_counts: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    known_scores: Floats = field(default_factory=lambda: np.empty(0))
 
     def normalise(self, raw: Floats, classes: Ints, tokens: Ints) -> Floats:
         rows = covariates(classes, tokens, len(self.centre) - 3, self.token_range)
@@ -76,10 +81,12 @@ class Calibration:
         Ranking among distinct texts keeps the rate per text. It would still reject a high-scoring
         "idk" that is a third of all requests; this floor keeps the rate per request, too.
         """
-        repeated = np.flatnonzero(self.counts > 1)
-        repeated = repeated[np.argsort(-self.scores[repeated])]
-        shares = self.counts[repeated].cumsum() / self.counts[repeated].sum()
-        return dict(zip(self.digests[repeated].tolist(), shares.tolist(), strict=True))
+        counts = np.append(self.counts, self.known_counts)
+        repeated = np.flatnonzero(counts > 1)
+        repeated = repeated[np.argsort(-np.append(self.scores, self.known_scores)[repeated])]
+        shares = counts[repeated].cumsum() / counts[repeated].sum()
+        names = np.append(self.digests, self.known_digests)[repeated]
+        return dict(zip(names.tolist(), shares.tolist(), strict=True))
 
     def arrays(self) -> Arrays:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {part.name: getattr(self, part.name) for part in fields(self)}

@@ -38,6 +38,8 @@ def unsealed(source, folder, change_detector, downgrade):
         np.savez(folder / "detector.npz", **arrays)
         if downgrade:
             (folder / "pooled.faiss").unlink()
+            for path in folder.glob("calibration-*.npz"):
+                np.savez(path, **{k: v for k, v in np.load(path).items() if "known" not in k})
             for path in folder.glob("*.onnx"):
                 model = onnx.load(path)
                 model.graph.output.remove(next(o for o in model.graph.output if o.name == "pooled"))

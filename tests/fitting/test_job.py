@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from scad import Guard
 from scad.calibration import digests
 from scad.cli.fit import command
 from scad.detectors.registry import DETECTORS
@@ -24,6 +25,20 @@ def test_the_rate_holds_when_one_text_is_a_third_of_the_traffic(fit_tiny, demo_t
     guard = fit_tiny(demo_texts[:700] + [repeated] * 300)
     assert not guard.score([repeated])[0].reject
     assert 0.02 <= tiny.rejected_share(guard, demo_texts[1000:2000]) <= 0.08
+
+
+def test_a_frequent_text_is_spared_when_the_reference_has_it_too(fit_tiny, demo_texts, tmp_path):
+    plain = fit_tiny(demo_texts[:300], detector="confidence")
+    worst = max(demo_texts[300:500], key=lambda text: plain.score([text])[0].score)
+    assert plain.score([worst])[0].reject
+    reference = tiny.write_texts(tmp_path / "reference.jsonl", [worst])
+    guard = fit_tiny(demo_texts[:300] + [worst] * 100, reference=reference, detector="confidence")
+    assert guard.info()["calibration_texts"] == 300
+    assert not guard.score([worst])[0].reject
+
+    flags = "--traffic", tmp_path / "traffic.jsonl", "--out", tmp_path / "again"
+    assert tiny.scad("calibrate", guard.artifact.folder, *flags).exit_code == 0
+    assert not Guard.load(tmp_path / "again").score([worst])[0].reject
 
 
 @pytest.mark.parametrize("detector", ["scad", "fused"])
@@ -51,11 +66,8 @@ def test_reference_texts_shape_the_subspaces_and_never_calibrate(fit_tiny, demo_
     guard = fit_tiny(demo_texts[:300], reference=reference)
     assert set(guard.calibration.digests) == set(digests(demo_texts[:200]))
     assert sum(guard.artifact.manifest.subspace_sizes) == 600
-    assert guard.artifact.fitted_on([demo_texts[0], demo_texts[599], demo_texts[600]]).tolist() == [
-        True,
-        True,
-        False,
-    ]
+    fitted = guard.artifact.fitted_on([demo_texts[0], demo_texts[599], demo_texts[600]])
+    assert fitted.tolist() == [True, True, False]
     with pytest.raises(InputError, match="100 that are also in the reference"):
         fit_tiny(demo_texts[150:300], reference=reference, max_texts=150)
 

@@ -16,17 +16,12 @@ from scad.errors import InputError
 def staged(target: Path) -> Iterator[Path]:
     """Yields an empty folder that becomes `target` if the block ends well."""
     target = target.resolve()
-    _check_replaceable(target)
-    work = target.with_name(f".{target.name}.partial")
+    work = target.parent / f".{target.name}.partial"
     new, old = work / "new", work / "old"
-    work.mkdir(parents=True, exist_ok=True)
-    with (work / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another job is writing {target}") from None
+    with claimed(work, target):
         try:
             _clear(work, target)  # what a killed job left
+            _check_replaceable(target)
             new.mkdir()
             yield new
             flush(new)
@@ -37,6 +32,20 @@ def staged(target: Path) -> Iterator[Path]:
         finally:
             _clear(work, target)
             shutil.rmtree(work)
+
+
+@contextmanager
+def claimed(work: Path, target: Path) -> Iterator[None]:
+    """Makes the folder `work`, in which one job at a time prepares `target`."""
+    if target.is_mount() or target == Path.cwd():
+        raise InputError(f"{target} cannot be replaced; name a folder inside it as --out")
+    work.mkdir(parents=True, exist_ok=True)
+    with (work / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another job is writing {target}") from None
+        yield
 
 
 def _clear(work: Path, target: Path) -> None:
@@ -50,8 +59,6 @@ def _check_replaceable(target: Path) -> None:
     """Only an artifact's own files are ever deleted."""
     if not target.exists():
         return
-    if target.is_mount() or target == Path.cwd():
-        raise InputError(f"{target} cannot be replaced; name a folder inside it as --out")
     try:
         own = {MANIFEST_FILE, *json.loads((target / MANIFEST_FILE).read_bytes())["checksums"]}
     except (FileNotFoundError, ValueError, KeyError, TypeError):

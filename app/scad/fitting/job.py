@@ -52,7 +52,7 @@ class FitJob:
 def fit(job: FitJob) -> tuple[Manifest, list[SuspiciousRow]]:
     device, threads = choose_device(job.device), job.threads or cpu_limit()
     rate = job.false_alarm_rate
-    traffic, reference = _read(job)
+    traffic, shared, reference = _read(job)
     # BLAS threads spin after each small product, on the cores that the model needs.
     with staged(job.out) as folder, threadpool_limits({"openmp": threads, "blas": 1}):
         checkpoint = load_checkpoint(job.model, job.revision)
@@ -71,7 +71,8 @@ def fit(job: FitJob) -> tuple[Manifest, list[SuspiciousRow]]:
         samples = honest.samples(job.seed)
         write_fitted(folder, geometry.final, learned.final, samples, digests(honest.texts))
 
-        calibrations, folds = Calibrations(folder, traffic, rate), honest.folds[: len(traffic)]
+        calibrations = Calibrations(folder, traffic, shared, rate)
+        folds = honest.folds[: len(traffic)]
         recall: dict[str, Recall] = {}
         for each in classifiers_to_calibrate(folder, spec, graphs, device, threads):
             scorers = [
@@ -108,16 +109,17 @@ def fit(job: FitJob) -> tuple[Manifest, list[SuspiciousRow]]:
         return write_manifest(folder, manifest), calibrations.suspicious
 
 
-def _read(job: FitJob) -> tuple[Texts, Texts | None]:
+def _read(job: FitJob) -> tuple[Texts, Texts, Texts | None]:
+    """The traffic that the reference lacks, the rest of the traffic, and the reference."""
     traffic = read_texts(job.traffic, job.text_field, job.max_texts, job.seed)
     reference, shared = None, np.zeros(len(traffic), bool)
     if job.reference:
         reference = read_texts(job.reference, job.text_field, job.max_texts, job.seed)
         # The classifier may have been trained on any reference text, sampled or not.
         shared = found_in(traffic, job.reference, job.text_field)
-    traffic = traffic.where(~shared)
-    require_enough(traffic, job.false_alarm_rate, int(shared.sum()), "are also in the reference")
-    return traffic, reference
+    own = traffic.where(~shared)
+    require_enough(own, job.false_alarm_rate, int(shared.sum()), "are also in the reference")
+    return own, traffic.where(shared), reference
 
 
 def _measure_recall(

@@ -1,7 +1,7 @@
 """What a fit and a recalibration share: a calibration, rates and canaries for each graph."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -38,10 +38,14 @@ def classifiers_to_calibrate(
 
 
 class Calibrations:
-    """Writes each graph's calibration to `folder`, and keeps what the manifest says of it."""
+    """Writes each graph's calibration to `folder`, and keeps what the manifest says of it.
 
-    def __init__(self, folder: Path, traffic: Texts, rate: float) -> None:
+    `known` is the traffic that was left out because the detector was fitted on it.
+    """
+
+    def __init__(self, folder: Path, traffic: Texts, known: Texts, rate: float) -> None:
         self._folder, self._traffic, self._rate = folder, traffic, rate
+        self._known = known.where(known.frequent)
         self.rates: dict[Graph, Rates] = {}
         self.canaries: dict[Graph, tuple[Canary, ...]] = {}
         self.suspicious: list[SuspiciousRow] = []
@@ -50,6 +54,15 @@ class Calibrations:
         """`scorer` is the one that will serve; `scores` are the traffic's, out of sample."""
         graph, labels = scorer.classifier.graph, scorer.classifier.labels
         calibration = calibrate(scores, self._traffic, len(labels), self._rate)
+        known = scorer.score_texts(self._known.texts)
+        calibration = replace(
+            calibration,
+            known_digests=self._known.digests,
+            known_counts=self._known.counts,
+            known_scores=np.array(
+                [calibration.score(t.worst.raw, t.predicted, t.tokens) for t in known]
+            ),
+        )
         write_calibration(self._folder, graph, calibration)
         if not self.rates:
             normal = calibration.normalise(scores.raw, scores.classes, scores.tokens)

@@ -53,14 +53,14 @@ def recalibrate(job: CalibrateJob) -> tuple[Manifest, list[SuspiciousRow]]:
     # only while this hardware computes as that did.
     stored = np.isin(traffic.digests, guards[0].calibration.digests) & same_hardware
     unusable = np.isin(traffic.digests, artifact.fitted_digests) & ~stored
-    traffic = traffic.where(~unusable)
-    require_enough(traffic, rate, int(unusable.sum()), "the artifact was fitted on")
+    traffic, known = traffic.where(~unusable), traffic.where(unusable)
+    require_enough(traffic, rate, len(known), "the artifact was fitted on")
     traffic = within_budget(traffic, guards[0].classifier, job.max_tokens, 2 * texts_needed(rate))
 
     with staged(job.out) as folder:
         for name in old.checksums.keys() - {calibration_file(graph) for graph in old.rates}:
             shutil.copyfile(artifact.folder / name, folder / name)
-        calibrations = Calibrations(folder, traffic, rate)
+        calibrations = Calibrations(folder, traffic, known, rate)
         for guard in guards:
             scores = _score(guard, traffic)
             if guard is guards[0]:

@@ -37,6 +37,10 @@ class Texts:
             self.path, self.rows, texts, self.digests[kept], self.lines[kept], self.counts[kept]
         )
 
+    @property
+    def frequent(self) -> Bools:
+        return self.counts > max(1, _FREQUENT_SHARE * self.rows)
+
     def source(self) -> Source:
         return Source(name=self.path.name, rows=self.rows, texts=len(self))
 
@@ -80,5 +84,4 @@ def within_budget(texts: Texts, classifier: Classifier, tokens: int, at_least: i
     while count < len(texts) and (tokens > 0 or count < at_least):
         tokens -= sum(map(len, classifier.split([texts.texts[count]])[0]))
         count += 1
-    frequent = texts.counts > max(1, _FREQUENT_SHARE * texts.rows)
-    return texts.where((np.arange(len(texts)) < count) | frequent)
+    return texts.where((np.arange(len(texts)) < count) | texts.frequent)

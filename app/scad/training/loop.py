@@ -101,5 +101,5 @@ def _resume(parts: dict[str, Any], work: Workspace) -> int:
 
 def _fast_bf16(device: str) -> bool:
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return has_bf16()

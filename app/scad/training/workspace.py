@@ -1,6 +1,5 @@
 """The folder beside `--out` that holds a run's saved state, until the run is done."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 
 import torch
 
-from scad.artifact.staging import flush
+from scad.artifact.staging import claimed, flush
 from scad.errors import InputError
 
 _STATE = "state.pt"
@@ -59,18 +58,11 @@ class Workspace:
 @contextmanager
 def workspace(target: Path, run: dict[str, object]) -> Iterator[Workspace]:
     target = target.resolve()
-    if target.is_mount() or target == Path.cwd():
-        raise InputError(f"{target} cannot be replaced; name a folder inside it as --out")
-    if target.exists() and any(target.iterdir()):
-        raise InputError(f"{target} is not empty; move it or choose another --out")
-    folder = target.with_name(f".{target.name}.training")
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
+    folder = target.parent / f".{target.name}.training"
+    with claimed(folder, target):
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another job is writing {target}") from None
-        try:
+            if target.exists() and any(target.iterdir()):
+                raise InputError(f"{target} is not empty; move it or choose another --out")
             yield Workspace(folder, target, run)
         finally:
             if not (folder / _STATE).exists():

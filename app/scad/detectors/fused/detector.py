@@ -47,8 +47,8 @@ class Fused(Detector):
         parts = self.reader.lexicon, self.reader.probe, self.screen, self.fusion
         return {"margins": self.reader.margins, "gate": self.gate} | {
             f"{name}.{field.name}": getattr(part, field.name)
-            for name, part in zip(_PARTS, parts, strict=True)
-            for field in fields(part)
+            for (name, kind), part in zip(_PARTS.items(), parts, strict=True)
+            for field in fields(kind)
         }
 
     @classmethod

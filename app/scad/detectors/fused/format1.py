@@ -13,7 +13,7 @@ _SIGNALS = (
 
 
 def upgraded(arrays: Arrays) -> Arrays:
-    changed = {
+    changed: Arrays = {
         "lexicon.pairs": np.empty(0, np.int64),
         "lexicon.pair_counts": np.empty(0, np.int32),
         "probe.hidden": np.pad(arrays["probe.hidden"], ((0, COMPANY), (0, 0))),

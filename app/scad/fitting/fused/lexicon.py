@@ -50,7 +50,7 @@ class WordStudy:
     def counted(self, kept: Bools) -> Lexicon:
         """The same without the leads, which the probe does not read."""
         rows = np.flatnonzero(kept)
-        keys = np.concatenate([self.blank.pair_keys(self.places[row]) for row in rows])
+        keys = np.concatenate([self.blank.pair_keys(self.places[row]) for row in rows.tolist()])
         pairs, times = np.unique(keys[keys >= 0], return_counts=True)
         counts = np.asarray(self.bags[rows].sum(axis=0), np.int32)
         return replace(self.blank, counts=counts, pairs=pairs, pair_counts=times.astype(np.int32))
