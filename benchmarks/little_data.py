@@ -40,7 +40,10 @@ PLANS = {
     "distilbert-30": Plan(fraction=0.3, regimen=Regimen(epochs=2)),
     "distilbert-50": Plan(fraction=0.5, regimen=Regimen(epochs=2)),
     "roberta-30": Plan(
-        base="FacebookAI/roberta-base", fraction=0.3, regimen=Regimen(epochs=2, learning_rate=2e-5)
+        base="FacebookAI/roberta-base",
+        fraction=0.3,
+        regimen=Regimen(epochs=2, learning_rate=2e-5),
+        max_tokens=200_000,
     ),
 }
 TRAFFIC = {f"yelp-{texts}": texts for texts in (200, 500, 2_000)}
