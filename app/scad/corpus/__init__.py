@@ -38,6 +38,12 @@ def read_labelled(
     """Each text with its class's name. The texts of a list share their record's."""
     for row, record in _rows_and_records(path, text_field):
         try:
+            if (
+                len(record) == 1
+                and not text_field
+                and label_field.lower() in map(str.lower, record)
+            ):
+                raise ValueError(f"there is no text beside {label_field!r}")
             yield row, label_at(record, label_field)
         except ValueError as error:
             raise unreadable(path, row.line, str(error)) from error

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -86,7 +87,8 @@ def label_at(record: Record, field: str) -> str:
     value = record[key]
     if isinstance(value, list | Mapping):
         raise ValueError(f"{field!r} holds a {type(value).__name__}, not the name of one class")
-    name = "" if value is None or value != value else str(value).strip()
+    name = "" if value is None or value != value else str(value)
+    name = unicodedata.normalize("NFKC", name).strip()
     if not name:
         raise ValueError(f"{field!r} is empty; every text needs a label")
     whole = _WHOLE_NUMBER.fullmatch(name)

@@ -1,6 +1,7 @@
 """A labelled file -> named classes, and texts to train on, to validate on and to spare."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from scad.corpus import read_labelled
 from scad.errors import InputError
 
 _MOST_CLASSES = 1_000
+_STRAY_SHARE = 0.01
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,24 +38,37 @@ def read_examples(
     path: Path, text_field: str | None, label_field: str
 ) -> tuple[tuple[str, ...], list[Example]]:
     """Classes are numbered in the order of their names, which is numeric if all are numbers."""
-    rows = [(row.text, label) for row, label in read_labelled(path, text_field, label_field)]
-    names = {label for _, label in rows}
-    if len(names) < 2:
-        found = f"only the label {names.pop()[:60]!r}" if names else "no texts"
+    rows = list(read_labelled(path, text_field, label_field))
+    counts = Counter(label for _, label in rows)
+    if len(counts) < 2:
+        found = f"only the label {rows[0][1][:60]!r}" if rows else "no texts"
         raise InputError(f"{path} holds {found}; a classifier needs at least two classes")
-    if len(names) > _MOST_CLASSES:
+    if len(counts) > _MOST_CLASSES:
         raise InputError(
-            f"{label_field!r} in {path} has {len(names):,} different values, and the limit is "
+            f"{label_field!r} in {path} has {len(counts):,} different values, and the limit is "
             f"{_MOST_CLASSES:,} classes; name the column of classes with --label-field"
         )
-    spellings: dict[str, str] = {}
-    for name in sorted(names):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            raise InputError(f"{path} has both labels {other[:60]!r} and {name[:60]!r}; use one")
-    numeric = all(name.removeprefix("-").isdecimal() for name in names)
-    labels = tuple(sorted(sorted(names), key=int) if numeric else sorted(names))
+    if stray := _stray(counts):
+        line = next(row.line for row, label in rows if label == stray[0])
+        raise InputError(f"{path}, line {line}: the label {stray[0][:60]!r} {stray[1]}")
+    labels = sorted(counts)
+    if all(map(_NUMBER.fullmatch, labels)):
+        labels.sort(key=float)
     numbers = {name: number for number, name in enumerate(labels)}
-    return labels, [Example(text, numbers[label]) for text, label in rows]
+    return tuple(labels), [Example(row.text, numbers[label]) for row, label in rows]
+
+
+def _stray(counts: Counter[str]) -> tuple[str, str] | None:
+    """A label that is likelier a slip than a class, and why."""
+    numeric = sum(1 for name in counts if _NUMBER.fullmatch(name)) >= 2
+    spellings: dict[str, str] = {}
+    for name, count in counts.most_common():
+        if (usual := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
+            return name, f"is spelled {usual[:60]!r} elsewhere; use one spelling"
+        rare = count <= max(1, _STRAY_SHARE * counts.total())
+        if numeric and rare and not _NUMBER.fullmatch(name):
+            return name, "is not a number, as the other labels are; correct or delete the row"
+    return None
 
 
 def split_examples(
