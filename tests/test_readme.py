@@ -54,9 +54,8 @@ def test_every_command_runs(tmp_path, tiny_checkpoint):
         "PATH": f"{sys.prefix}/bin:{os.environ['PATH']}",
         "PORT": port,
         "SCAD_PORT": port,
-        # This environment is installed and these tests are running: neither may start again.
         "MAKEFLAGS": "",
-        "PIP_DRY_RUN": "1",
+        # These tests are running, so `make test` gets one small file of them.
         "PYTEST_ADDOPTS": "-p no:cacheprovider tests/evaluation/test_metrics.py",
     }
     options = {"shell": True, "cwd": tmp_path, "env": os.environ | settings, "text": True}
@@ -65,7 +64,9 @@ def test_every_command_runs(tmp_path, tiny_checkpoint):
     with contextlib.ExitStack() as server:
         for command in readme_commands():
             typed = command.replace(":8000", f":{port}")
+            # This environment is installed, and must stay as it is.
             typed = re.sub("^make ", "make --old-file=.venv/installed ", typed)
+            typed = re.sub("^pip install ", "pip install --dry-run ", typed)
             if command.startswith(SERVERS):
                 server.close()
                 server.enter_context(serving(typed, stdout=subprocess.PIPE, **options))
