@@ -100,6 +100,8 @@ CASES = {
     "drift up": (traffic(lower=0.65), ["ScadTrafficDrift"]),
     "drift down": (traffic(lower=0.35), ["ScadTrafficDrift"]),
     "drift on a quiet service": (traffic(texts=10, lower=0.7, tail=0.1), ["ScadTrafficDrift"]),
+    "drift that lifts the tail a little": (traffic(tail=0.04, lower=0.85), ["ScadTrafficDrift"]),
+    "nothing but attacks": (traffic(tail=1), ["ScadAttackBurst"]),
     "drift hides no attack": (
         traffic(tail=0.1, lower=0.7),
         ["ScadAttackBurst", "ScadTrafficDrift"],

@@ -31,23 +31,6 @@ spec:
             )
         - record: job:scad_calibration_texts:min
           expr: min by (namespace, job) (scad_calibration_texts)
-        - record: job:scad_tail:share
-          expr: |
-            sum without (le) (job_le:scad_new_texts:burst_window{le="0.01"})
-            / sum without (le) (job_le:scad_new_texts:burst_window{le="+Inf"})
-        - record: job:scad_tail:limit
-          expr: |
-            0.01 + clamp_min(4 * sqrt(0.01 * 0.99 * (
-              1 / sum without (le) (job_le:scad_new_texts:burst_window{le="+Inf"})
-              + 1 / job:scad_calibration_texts:min
-            )), 0.02)
-        - alert: ScadAttackBurst
-          expr: job:scad_tail:share > job:scad_tail:limit
-          for: 2m
-          labels: {severity: critical}
-          annotations:
-            summary: "{{ $value | humanizePercentage }} of new texts have p <= 0.01; honest traffic has 1%"
-            runbook: docs/monitoring.md#scadattackburst
         - record: job:scad_bulk:texts
           expr: |
             sum without (le) (job_le:scad_new_texts:drift_window{le="+Inf"})
@@ -72,6 +55,26 @@ spec:
           annotations:
             summary: "{{ $value | humanizePercentage }} of the bulk's p-values are in its lower half; honest traffic has 50%"
             runbook: docs/monitoring.md#scadtrafficdrift
+        - record: job:scad_tail:share
+          expr: |
+            sum without (le) (job_le:scad_new_texts:burst_window{le="0.01"})
+            / sum without (le) (job_le:scad_new_texts:burst_window{le="+Inf"})
+        - record: job:scad_tail:limit
+          expr: |
+            (0.01 + clamp_min(4 * sqrt(0.01 * 0.99 * (
+              1 / sum without (le) (job_le:scad_new_texts:burst_window{le="+Inf"})
+              + 1 / job:scad_calibration_texts:min
+            )), 0.02)) * (
+              2 * (job:scad_bulk:lower_share > 0.5 + job:scad_bulk:margin)
+              or job:scad_calibration_texts:min ^ 0
+            )
+        - alert: ScadAttackBurst
+          expr: job:scad_tail:share > job:scad_tail:limit
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $value | humanizePercentage }} of new texts have p <= 0.01; honest traffic has 1%"
+            runbook: docs/monitoring.md#scadattackburst
         - record: job:scad_texts:increase1h
           expr: sum by (namespace, job) (increase(scad_texts_total[1h]))
         - record: job:scad_promised:share1h
