@@ -9,6 +9,7 @@ import onnxruntime as ort
 from onnxruntime.datasets import get_example
 
 from scad.arrays import Floats, Ints
+from scad.classifier.batches import pad
 from scad.classifier.device import has_vnni
 from scad.classifier.spec import Device, Graph, ModelSpec, graph_file
 from scad.errors import DeviceError
@@ -79,10 +80,7 @@ class Session:
 
     def run(self, batch: Sequence[Ints], states: bool) -> list[Floats]:
         """Logits (n, C), features (n, D), Z and, if asked for, states (tokens, width) unpadded."""
-        lengths = np.array([len(ids) for ids in batch], np.int64)
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        grid = np.full(mask.shape, self._spec.padding_id, np.int64)
-        grid[mask] = np.concatenate(batch)
+        grid, mask = pad(batch, self._spec.padding_id)
         feeds: dict[str, Ints]
         if self.padded:
             feeds = {"input_ids": grid, "attention_mask": mask.astype(np.int64)}
@@ -90,7 +88,7 @@ class Session:
             feeds = {
                 "tokens": grid[mask],
                 "positions": self._positions(grid)[mask],
-                "lengths": lengths,
+                "lengths": mask.sum(axis=1, dtype=np.int64),
             }
         names = ["logits", "features", *["pooled"] * self._has_pooled, *["states"] * states]
         outputs: list[Floats] = (

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from scad.arrays import Ints
+from scad.classifier.batches import pad
 from scad.training.examples import Example
 
 _SORTED_BATCHES = 32  # enough to leave little padding, few enough that batches still vary
@@ -44,10 +45,7 @@ class Tokenized:
             yield from (batches[index] for index in rng.permutation(len(batches)))
 
     def inputs(self, rows: Ints, device: str) -> dict[str, torch.Tensor]:
-        lengths = np.array([len(self.ids[row]) for row in rows])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        grid = np.full(mask.shape, self.padding_id, np.int64)
-        grid[mask] = np.concatenate([self.ids[row] for row in rows])
+        grid, mask = pad([self.ids[row] for row in rows], self.padding_id)
         return {
             "input_ids": torch.as_tensor(grid, device=device),
             "attention_mask": torch.as_tensor(mask.astype(np.int64), device=device),

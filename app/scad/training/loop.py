@@ -52,8 +52,9 @@ def train(
             classes = torch.as_tensor(examples.classes[rows], device=device)
             with torch.autocast(device, torch.bfloat16, enabled=_fast_bf16(device)):
                 logits = model(**examples.inputs(rows, device)).logits
-            loss = torch.nn.functional.cross_entropy(logits.float(), classes)
-            loss = loss + regimen.separation_weight * separation_loss(pooled.pop(), classes)
+            loss, z = torch.nn.functional.cross_entropy(logits.float(), classes), pooled.pop()
+            if regimen.separation_weight:
+                loss = loss + regimen.separation_weight * separation_loss(z, classes)
             torch.autograd.backward(loss)
             if not torch.nn.utils.clip_grad_norm_(model.parameters(), _GRADIENT_NORM).isfinite():
                 raise InputError(f"training diverged at step {step}; lower --learning-rate")
