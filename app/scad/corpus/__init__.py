@@ -36,25 +36,21 @@ def read_labelled(
     path: Path, text_field: str | None, label_field: str
 ) -> Iterator[tuple[Row, str]]:
     """Each text with its class's name. The texts of a list share their record's."""
-    for row, record in _rows_and_records(path, text_field):
+    for row, record in _rows_and_records(path, text_field, label_field):
         try:
-            if (
-                len(record) == 1
-                and not text_field
-                and label_field.lower() in map(str.lower, record)
-            ):
-                raise ValueError(f"there is no text beside {label_field!r}")
             yield row, label_at(record, label_field)
         except ValueError as error:
             raise unreadable(path, row.line, str(error)) from error
 
 
-def _rows_and_records(path: Path, text_field: str | None) -> Iterator[tuple[Row, Record]]:
+def _rows_and_records(
+    path: Path, text_field: str | None, label_field: str | None = None
+) -> Iterator[tuple[Row, Record]]:
     records = read_records(path)
     head = list(islice(records, _RECORDS_TO_CHOOSE_A_FIELD))
     if not head:
         return
-    field = text_field or default_field(path, head)
+    field = text_field or default_field(path, head, label_field)
     for line, record in chain(head, records):
         try:
             texts = texts_at(record, field)

@@ -19,7 +19,7 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _FIELDS_SHOWN = 30
 
 
-def default_field(path: Path, head: Sequence[tuple[int, Record]]) -> str:
+def default_field(path: Path, head: Sequence[tuple[int, Record]], label_field: str | None) -> str:
     """The field to read when the user names none, judged from the file's first records."""
     line, first = head[0]
     for name in TEXT_FIELDS:
@@ -29,6 +29,8 @@ def default_field(path: Path, head: Sequence[tuple[int, Record]]) -> str:
         wanted = ", ".join(TEXT_FIELDS)
         raise unreadable(path, line, f"no column is one of {wanted}; {_choices(first)}")
     (name,) = first
+    if label_field and _key(first, label_field) is not None:
+        raise unreadable(path, line, f"there is no text beside {label_field!r}")
     is_table = path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
     if is_table and not _heads_a_column(name, [str(record[name]) for _, record in head]):
         cause = (
