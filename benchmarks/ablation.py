@@ -26,7 +26,8 @@ FIT, SEED = "sst2-seed-1", 1
 TESTED = "test:"
 GROUPS = {
     "The probe's odds of misspelling": ("typo", "typo_threat"),
-    "The probe's odds of a swap": ("swap", "swaps"),
+    "The probe's odds of a swap": ("swap", "swap_pull"),
+    "Of those, the swaps' pull on the label": ("swap_pull",),
     "The classifier's doubt": ("rank",),
     "The lexicon's own opinion": ("opinion",),
     "Asking again with the spelling repaired": ("respelled_side",),
@@ -39,16 +40,16 @@ def gather(data: Path, cache: Path, threads: int | None, out: Path) -> None:
     """Fits, and saves the signals of the fit's own drills and of the fixed `dev` attacks."""
     attacks = [attack for attack in replay(data, "sst2-dev") if attack["succeeded"]]
 
-    def study_and_save(honest, geometry, classifier, *settings):
-        lesson = study(honest, geometry, classifier, *settings)
+    def study_and_save(honest, classifier, *settings):
+        lesson = study(honest, classifier, *settings)
         fold_of = {
             text: fold for text, fold in zip(honest.texts, honest.folds, strict=True) if fold >= 0
         }
         parts = [lesson.evidence]
         for fold in range(FOLDS):
             own = [attack for attack in attacks if fold_of[attack["original"]] == fold]
-            readers = geometry.by_fold[fold], lesson.readers[fold]
-            signals = gather_signals([attack["text"] for attack in own], classifier, *readers)
+            texts = [attack["text"] for attack in own]
+            signals = gather_signals(texts, classifier, lesson.readers[fold])
             kinds = np.array([TESTED + attack["attack"].removesuffix("-fb") for attack in own])
             parts.append(Evidence(signals, kinds, np.full(len(own), fold)))
         np.savez(

@@ -1,12 +1,12 @@
 """What the default detector catches and whom it spares, as Markdown tables.
 
-    python -m benchmarks.default_detector --data DIR [--only sst2|left-out|domains]
+    python -m benchmarks.default_detector --data DIR [--only PART]
 
 Fits and verdicts are cached, so the command resumes.
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
@@ -14,15 +14,18 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.fits import SHARED_EXPORT, Fits
-from benchmarks.fixed_attacks import replay
+from benchmarks.fits import Fits
+from benchmarks.fixed_attacks import MAX_TOKENS, SETS, replay
 from benchmarks.score_cache import ScoreCache
 from benchmarks.script import common_flags, print_table, read, write
+from scad.attacks.names import PUBLISHED
 from scad.corpus import read_rows
 from scad.evaluation.metrics import auc
 from scad.guard import Guard
 
 SCORE, REJECT, CLASS, TOKENS, SUSPECT_START, SUSPECT_END = range(6)
+SEEDS = 3
+PARTS = ("sst2", "left-out", "yelp", "imdb", "tweets", "languages")
 EXTRAS = {
     "a URL": ("https://t.co/x8Kq2LmZ", "www.example.com/reviews?id=4417", "http://bit.ly/3fUz9"),
     "a product code": ("SKU 88213-B", "order #A7X-99120", "model XR500", "B07QK9Z3LM"),
@@ -62,16 +65,18 @@ class Bench:
 
         return judge
 
+    def seeded(self, name: str, **settings: object) -> Iterator:
+        """A `judge` for each seed. The other benchmarks share seed 0's fits."""
+        for seed in range(SEEDS):
+            folder = f"{name}-seed-{seed}" if seed else f"{name}-default"
+            yield self.judge(folder, seed=seed, **settings)
+
     def written(self, name: str, texts: Sequence[str]) -> Path:
         return write(self.cache / f"{name}.jsonl", ({"text": text} for text in texts))
 
     def sst2(self) -> None:
         attacks = read(self.data / "attacks/sst2-third-party.jsonl")
-        names = [SHARED_EXPORT, "sst2-seed-1", "sst2-seed-2"]
-        seeds = [
-            self._one_seed(self.judge(name, seed=seed, **self.fits.sst2), attacks)
-            for seed, name in enumerate(names)
-        ]
+        seeds = [self._one_seed(judge, attacks) for judge in self.seeded("sst2", **self.fits.sst2)]
         _table(
             ["SST-2, %", "Seed 0", "Seed 1", "Seed 2", "Mean"],
             {
@@ -111,57 +116,60 @@ class Bench:
         }
 
     def left_out(self) -> None:
-        attacks = [attack for attack in replay(self.data, "sst2-test") if attack["succeeded"]]
-        rows = {}
+        attacks, rows = replay(self.data, "sst2-test"), {}
         for name, tampering in LEFT_OUT.items():
-            judge = self.judge(f"sst2-without-{tampering}", without=tampering, **self.fits.sst2)
-            honest = judge(self.test)[:, SCORE]
-            rows[name] = [
-                auc(
-                    honest,
-                    judge([a["text"] for a in attacks if a["attack"] == name + form])[:, SCORE],
-                )
-                for form in ("", "-fb")
+            judges = self.seeded(f"sst2-without-{tampering}", without=tampering, **self.fits.sst2)
+            seeds = [
+                [_auc(judge, judge(self.test), attacks, name + form) for form in ("", "-fb")]
+                for judge in judges
             ]
+            rows[name] = np.mean(seeds, axis=0)
         _table(["AUC with the attack left out of the fit", "Regular", "Far-boundary"], rows)
 
-    def domains(self) -> None:
-        tweets, foreign = (
-            self.texts("benign/tweets.jsonl.gz"),
-            self.texts("benign/other-languages.jsonl.gz"),
-        )
-        mixed = self.written("sst2-languages", self.texts("sst2/dev.jsonl") + foreign[::2])
-        cases = {
-            "yelp": (
-                {"traffic": self.data / "yelp/train.jsonl.gz"},
-                random.Random(0).sample(self.texts("yelp/test.jsonl.gz"), 2_000),
-            ),
-            "imdb": (
-                {"traffic": self.data / "imdb/train.jsonl.gz"},
-                self.texts("imdb/test.jsonl.gz"),
-            ),
-            "tweets": ({"traffic": self.written("tweets", tweets[::2])}, tweets[1::2]),
-            "languages": (self.fits.sst2 | {"traffic": mixed}, foreign[1::2]),
-        }
-        rows = {}
-        for name, (files, held_out) in cases.items():
-            found = self.judge(f"{name}-default", **files)(held_out)
+    def domain(self, name: str) -> None:
+        files, held_out = self._traffic_and_held_out(name)
+        rates, areas = [], []
+        for judge in self.seeded(name, **files):
+            found = judge(held_out)
             quarters = np.array_split(np.argsort(found[:, TOKENS], kind="stable"), 4)
             groups = [slice(None), *quarters, found[:, CLASS] == 0, found[:, CLASS] == 1]
-            rows[f"{name} ({len(found):,})"] = [found[group, REJECT].mean() for group in groups]
+            rates.append([found[group, REJECT].mean() for group in groups])
+            if f"{name}-test" in SETS:
+                short, attacks = found[:, TOKENS] <= MAX_TOKENS, replay(self.data, f"{name}-test")
+                areas.append([_auc(judge, found[short], attacks, each) for each in PUBLISHED])
+        quarters = ["Shortest", "2nd", "3rd", "Longest"]
         _table(
-            [
-                "Held-out texts rejected, %",
-                "All",
-                "Shortest",
-                "2nd",
-                "3rd",
-                "Longest",
-                "Negative",
-                "Positive",
-            ],
-            rows,
+            [f"{name}: {len(found):,} texts rejected, %", "All", *quarters, "Negative", "Positive"],
+            _with_mean(rates),
         )
+        if areas:
+            _table(
+                [f"{name}: AUC on {short.sum():,} texts", *PUBLISHED, "Mean"],
+                _with_mean([[*seed, np.mean(seed)] for seed in areas]),
+            )
+
+    def _traffic_and_held_out(self, name: str) -> tuple[dict[str, Path], list[str]]:
+        if name == "tweets":
+            tweets = self.texts("benign/tweets.jsonl.gz")
+            return {"traffic": self.written("tweets", tweets[::2])}, tweets[1::2]
+        if name == "languages":
+            foreign = self.texts("benign/other-languages.jsonl.gz")
+            mixed = self.written("sst2-languages", self.texts("sst2/dev.jsonl") + foreign[::2])
+            return self.fits.sst2 | {"traffic": mixed}, foreign[1::2]
+        held_out = random.Random(0).sample(self.texts(f"{name}/test.jsonl.gz"), 2_000)
+        return {"traffic": self.data / f"{name}/train.jsonl.gz"}, held_out
+
+
+def _auc(judge, honest: np.ndarray, attacks: list[dict], name: str) -> float:
+    """Against the successful attacks of that name that flip this export too."""
+    own = [attack for attack in attacks if attack["attack"] == name and attack["succeeded"]]
+    found = judge([attack["text"] for attack in own])
+    flipped = found[:, CLASS] != [attack["label"] for attack in own]
+    return auc(honest[:, SCORE], found[flipped, SCORE])
+
+
+def _with_mean(seeds: list[list[float]]) -> dict[str, list[float]]:
+    return {f"Seed {n}": seed for n, seed in enumerate(seeds)} | {"Mean": np.mean(seeds, axis=0)}
 
 
 def _columns(guard: Guard, texts: Sequence[str]) -> np.ndarray:
@@ -191,12 +199,13 @@ def _table(header: list[str], rows: dict[str, list[float]]) -> None:
 
 def main() -> None:
     parser = common_flags(__doc__)
-    parser.add_argument("--only", action="append", choices=["sst2", "left-out", "domains"])
+    parser.add_argument("--only", action="append", choices=PARTS)
     args = parser.parse_args()
     bench = Bench(args.data, args.cache, args.threads)
     with threadpool_limits(1, "blas"):
-        for part in args.only or ["sst2", "left-out", "domains"]:
-            getattr(bench, part.replace("-", "_"))()
+        for part in args.only or PARTS:
+            own = {"sst2": bench.sst2, "left-out": bench.left_out}
+            own.get(part, partial(bench.domain, part))()
 
 
 if __name__ == "__main__":

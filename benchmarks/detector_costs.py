@@ -38,9 +38,7 @@ def served_rows(guard: Guard, fitted: list[str], scored: list[str]) -> list[list
     classifier = guard.classifier
     honest, encoding_seconds = timed(encode_honest, classifier, fitted, [])
     geometry, geometry_seconds = timed(fit_geometry, honest, None, 0, "cpu")
-    learned, learning_seconds = timed(
-        learn, "fused", honest, geometry, classifier, FitJob.max_tokens, 0
-    )
+    learned, learning_seconds = timed(learn, "fused", honest, classifier, FitJob.max_tokens, 0)
     detectors = {
         "confidence": (DETECTORS["confidence"](), 0),
         "scad": (DETECTORS["scad"](), encoding_seconds + geometry_seconds),

@@ -41,7 +41,7 @@ class AttackSet:
 SETS = {
     "sst2-dev": AttackSet("sst2/dev.jsonl", 150, far_boundary=True),
     "sst2-test": AttackSet("sst2/test.jsonl", 320, far_boundary=True),
-    "yelp-test": AttackSet("yelp/test.jsonl.gz", 60, far_boundary=False),
+    "yelp-test": AttackSet("yelp/test.jsonl.gz", 85, far_boundary=False),
     "imdb-test": AttackSet("imdb/test.jsonl.gz", 60, far_boundary=False),
 }
 

@@ -1,5 +1,6 @@
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +11,8 @@ from scad.attacks.goals import misclassify
 from scad.attacks.recipes import Recipes
 from scad.attacks.search import search
 from scad.attacks.words import edited_spans
-from scad.detectors.fused.reading import probe_rows, read_words
-from scad.fitting.fused.edits import with_extra, with_typo
+from scad.detectors.fused.words import probe_rows, read_words
+from scad.fitting.fused.edits import make_edits, with_extra, with_typo
 from tests import tiny
 
 
@@ -144,6 +145,31 @@ def test_the_probe_is_told_of_a_wrong_article(fused_guard):
     (window,) = fused_guard.split([text])[0]
     rows = probe_rows(read_words(window, lexicon), window, np.zeros((len(window), 1)), lexicon)
     assert np.flatnonzero(rows[:, -1]).tolist() == [1, 7]
+
+
+def test_an_aimed_edit_puts_the_weakest_candidate_in_place_of_the_strongest_word():
+    support = {"superb": 30, "food": 10, "fine": -20, "nice": 0, "staff": 0}
+    text, rng = "superb food and staff", random.Random(0)
+    (edit,) = make_edits(text, lambda *_: ["nice", "fine"], 1, rng, support.get)
+    assert (text[edit.start : edit.end], edit.replacement) == ("superb", "fine")
+    blind = {make_edits(text, lambda *_: ["nice", "fine"], 1, rng)[0] for _ in range(60)}
+    assert len(blind) == 6
+
+
+def test_a_swap_pulls_by_how_far_the_word_leans_from_its_synonyms(fused_guard):
+    lexicon = fused_guard.detector.reader.lexicon
+    leads = np.zeros_like(lexicon.leads)
+    leads[lexicon.index["awful"]] = 2, -2
+    lexicon = replace(lexicon, leads=leads)
+    assert lexicon.look_up("awful").swap_pulls == pytest.approx((2, -2))
+    assert -2 < lexicon.look_up("dreadful").swap_pulls[0] < 0
+    assert lexicon.look_up("zyxqvorn").swap_pulls == (0, 0)
+
+
+def test_long_honest_texts_are_asked_again_no_more_often_than_short_ones(fused_guard, held_out):
+    joined = [" ".join(held_out[start : start + 3]) for start in range(0, 900, 3)]
+    windows = [parts[0] for parts in fused_guard.split(joined)]
+    assert np.mean([bool(s.suspects) for s in fused_guard.scorer.score_windows(windows)]) <= 0.22
 
 
 def test_a_tampered_tail_is_found_after_600_honest_tokens(fused_guard, demo_texts):

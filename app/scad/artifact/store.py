@@ -12,6 +12,7 @@ from scad.artifact.manifest import Manifest, read_manifest
 from scad.calibration import Calibration, digests
 from scad.classifier.spec import Device, Graph
 from scad.detectors.base import Detector, Samples
+from scad.detectors.fused.older import OlderFused
 from scad.detectors.registry import DETECTORS
 from scad.detectors.subspaces import Subspaces
 from scad.errors import ArtifactError
@@ -48,7 +49,9 @@ class Artifact:
         name = self.manifest.detector
         if name not in DETECTORS:
             raise ArtifactError(f"{self.folder} needs the detector {name!r}; upgrade scad-guard")
-        return DETECTORS[name].restore(_read(self.folder / _DETECTOR), self.samples)
+        older = name == "fused" and self.manifest.format_version < 3
+        kind = OlderFused if older else DETECTORS[name]
+        return kind.restore(_read(self.folder / _DETECTOR), self.samples)
 
     def calibrated_as(self, graph: Graph) -> Graph:
         """fp16 takes fp32's scores unless it was calibrated on a GPU."""

@@ -67,7 +67,7 @@ def fit(job: FitJob) -> tuple[Manifest, list[SuspiciousRow]]:
         honest = encode_honest(classifier, traffic.texts, reference.texts if reference else [])
         with threadpool_limits(threads):
             geometry = fit_geometry(honest, job.subspaces, job.seed, device)
-        learned = learn(job.detector, honest, geometry, classifier, job.max_tokens, job.seed)
+        learned = learn(job.detector, honest, classifier, job.max_tokens, job.seed)
         samples = honest.samples(job.seed)
         write_fitted(folder, geometry.final, learned.final, samples, digests(honest.texts))
 

@@ -7,7 +7,7 @@ from scad.detectors.base import Detector, Samples
 from scad.detectors.registry import DETECTORS
 from scad.fitting.densities import fit_kde, fit_mle, fit_rde
 from scad.fitting.fused.learn import study
-from scad.fitting.honest import FOLDS, Geometry, Honest, Learned
+from scad.fitting.honest import FOLDS, Honest, Learned
 
 _FROM_SAMPLES: dict[str, Callable[[Samples, int], Detector]] = {
     "mle": fit_mle,
@@ -17,15 +17,10 @@ _FROM_SAMPLES: dict[str, Callable[[Samples, int], Detector]] = {
 
 
 def learn(
-    name: str,
-    honest: Honest,
-    geometry: Geometry,
-    classifier: Classifier,
-    budget_tokens: int,
-    seed: int,
+    name: str, honest: Honest, classifier: Classifier, budget_tokens: int, seed: int
 ) -> Learned:
     if name == "fused":
-        return study(honest, geometry, classifier, budget_tokens, seed).learned()
+        return study(honest, classifier, budget_tokens, seed).learned()
     if fit := _FROM_SAMPLES.get(name):
         by_fold = [fit(honest.samples(seed, without=fold), seed) for fold in range(FOLDS)]
         return Learned(fit(honest.samples(seed), seed), by_fold)

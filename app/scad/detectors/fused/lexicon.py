@@ -41,7 +41,8 @@ class Entry:
     """One word as written, and its `place` in the list or -1.
 
     For each predicted class, `spellings` holds its likeliest right spelling and `pulls` how much
-    that would lower the class's lead. `synonym` is its most usual synonym.
+    that would lower the class's lead. `synonym` is its most usual synonym, and `swap_pulls` how
+    much its synonyms would lower each lead on average.
     """
 
     plain: str
@@ -52,6 +53,7 @@ class Entry:
     spellings: tuple[str, ...]
     pulls: tuple[float, ...]
     synonym: str | None
+    swap_pulls: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,7 @@ class Lexicon:
             spellings=(whole,) * len(lead),
             pulls=tuple((lead - self.leads[self.index[whole]]).tolist()),
             synonym=None,
+            swap_pulls=(0.0,) * len(lead),
         )
 
     @cached_property
@@ -184,6 +187,8 @@ class Lexicon:
             split=0,
         )
         synonym = self.words[alike[gains.argmax()]] if gain > -1 else None
+        likelihoods = np.exp(gains / 2)
+        swap_pulls = likelihoods @ (lead - self.leads[alike]) / (likelihoods.sum() or 1)
         return Entry(
             plain,
             -1 if place is None else place,
@@ -193,6 +198,7 @@ class Lexicon:
             spellings,
             tuple(pulls.tolist()),
             synonym,
+            tuple(swap_pulls.tolist()),
         )
 
     def _as_seen(self, word: str) -> tuple[str, bool]:

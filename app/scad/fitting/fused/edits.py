@@ -2,6 +2,7 @@
 
 import random
 import string
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -13,8 +14,10 @@ from scad.attacks.synonyms import Synonyms
 from scad.attacks.words import Edit, apply_edits, find_words, is_content, match_case
 from scad.fitting.fused.lexicon import WordStudy
 
-SWAPS = ("synonyms", "neighbours")
+CHARACTERS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
 _NEIGHBOURS = 30
+_ANY_FORM = 0.4  # the share of neighbour swaps that may break the grammar, as attack tools' do
+_STRAY_PLACES = 300, 60_000  # in the word list, which is ordered by frequency
 _EMOJI = ("😀", "😡", "👍🏽", "❤️", "🙄", "👩‍💻", "🎉", ":)", ":-(")
 _SYLLABLES = [
     a + b for a in "bcdfghjklmnprstvwyz" for b in ("a", "e", "i", "o", "u", "an", "el", "ar", "ov")
@@ -31,18 +34,39 @@ def tamperings(study: WordStudy, synonyms: Synonyms) -> dict[str, WordCandidates
     }
 
 
-def random_edits(text: str, change: WordCandidates, count: int, rng: random.Random) -> list[Edit]:
+def stray_swaps(study: WordStudy) -> WordCandidates:
+    """Unrelated words, mostly rare ones. They stand for the synonym tables that we do not have."""
+    words, (first, last) = study.blank.words, _STRAY_PLACES
+
+    def strays(word: str, rng: random.Random) -> list[str]:
+        places = (first * (last / first) ** (rng.random() ** 0.6) for _ in range(4))
+        return [match_case(words[int(place)], word) for place in places]
+
+    return strays
+
+
+def make_edits(
+    text: str,
+    change: WordCandidates,
+    count: int,
+    rng: random.Random,
+    support: Callable[[str], float] = lambda _: 0.0,
+) -> list[Edit]:
+    """Puts weak candidates in place of strong words, by `support` plus a noise of spread 1."""
+
+    def strength(word: str) -> float:
+        return support(word) + rng.gauss()
+
     words = [word for word in find_words(text) if is_content(word.text)]
-    rng.shuffle(words)
     edits: list[Edit] = []
-    for word in words:
+    for word in sorted(words, key=lambda word: -strength(word.text)):
         if len(edits) < count and (options := change(word.text, rng)):
-            edits.append(Edit(word.start, word.end, rng.choice(options)))
+            edits.append(Edit(word.start, word.end, min(options, key=strength)))
     return sorted(edits)
 
 
 def with_typo(text: str, rng: random.Random) -> str:
-    return apply_edits(text, random_edits(text, characters.deepwordbug, 1, rng))
+    return apply_edits(text, make_edits(text, characters.deepwordbug, 1, rng))
 
 
 def with_extra(text: str, rng: random.Random) -> str:
@@ -80,7 +104,7 @@ def _neighbour_swaps(study: WordStudy) -> WordCandidates:
     rows = {word: row for row, word in enumerate(words)}
 
     @cache
-    def nearest(word: str) -> list[str]:
+    def nearest(word: str, any_form: bool) -> list[str]:
         if word not in rows:
             return []
         closeness = study.meanings @ study.meanings[rows[word]]
@@ -88,10 +112,12 @@ def _neighbour_swaps(study: WordStudy) -> WordCandidates:
         return [
             other
             for other in sorted(near)
-            if other[:4] != word[:4]
+            if other != word
             and is_content(other)
-            and same_form(word, other)
+            and (any_form or (other[:4] != word[:4] and same_form(word, other)))
             and not opposed(word, other)
         ]
 
-    return lambda word, _: [match_case(other, word) for other in nearest(word.lower())]
+    return lambda word, rng: [
+        match_case(other, word) for other in nearest(word.lower(), rng.random() < _ANY_FORM)
+    ]

@@ -1,6 +1,6 @@
 """Learns how to weigh the signals, and when a second pass is worth its cost."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,16 +10,16 @@ from scipy.special import expit
 
 from scad.arrays import Bools, Floats, Ints
 from scad.classifier.model import Classifier
-from scad.detectors.base import FirstPass
 from scad.detectors.fused.learned import Experts
-from scad.detectors.fused.signals import SECOND_SIGNALS, SIGNALS, Reader, Signals, ask_again
-from scad.detectors.subspaces import Subspaces
-from scad.fitting.fused.edits import SWAPS
+from scad.detectors.fused.reading import Reader
+from scad.detectors.fused.second_pass import ask_again
+from scad.detectors.fused.signals import SIGNALS, Signals, first_signals, second_signals
+from scad.fitting.fused.edits import CHARACTERS, SWAPS
 
 _SHARE_ASKED_AGAIN = 0.18
-# Each kind of honest drill's total weight. They outweigh the attacks, whose total is 1, so that
-# the loss attends to the honest tail.
-_HONEST = {"honest": 3.0, "typo": 1.0, "extra": 0.5}
+# Each kind of honest drill's total weight. They outweigh the attacks, so that the loss attends to
+# the honest tail.
+_HONEST = {"honest": 1.5, "whole": 1.5, "typo": 1.0, "extra": 0.5}
 _RIDGE = 0.02
 _DISGUISE_ODDS, _NEVER = 10.0, 30.0
 _CHUNK = 256
@@ -38,29 +38,35 @@ class _Family:
     weight: float
 
 
-_CHARACTERS = ("deepwordbug", "textbugger")
 _FAMILIES = (
     _Family(
-        _CHARACTERS,
+        CHARACTERS,
         raising=("typo", "typo_threat"),
         lowering=("rank", "opinion", "foreign", "respelled_side", "repaired_margin"),
         weight=0.4,
     ),
     # A lucky edit leaves the classifier sure of the wrong label, so this one ignores its doubt.
     _Family(
-        _CHARACTERS,
+        CHARACTERS,
         raising=("typo", "typo_threat"),
         lowering=("opinion", "foreign", "respelled_side"),
         weight=0.2,
     ),
     _Family(
         SWAPS,
-        raising=("swap", "swaps"),
+        raising=("swap", "swap_pull"),
         lowering=("rank", "opinion", "foreign", "repaired_margin"),
         weight=0.4,
     ),
-    # Swaps that read naturally leave no trace but the classifier's doubt.
-    _Family(SWAPS, raising=(), lowering=("rank", "foreign"), weight=0.2),
+    # Swaps that were made against another model can leave it sure, too.
+    _Family(
+        SWAPS,
+        raising=("swap", "swap_pull"),
+        lowering=("opinion", "foreign", "repaired_margin"),
+        weight=0.1,
+    ),
+    # Swaps that read naturally leave no trace but doubt.
+    _Family(SWAPS, raising=(), lowering=("rank", "opinion", "foreign"), weight=0.25),
 )
 
 
@@ -68,7 +74,7 @@ _FAMILIES = (
 class Evidence:
     """For n drills: `signals` (n, first + second), `kinds` and `folds`.
 
-    The kind "whole" is an honest window at full length. Those set the gate and nothing else.
+    The kind "whole" is an honest window at full length. Those also set the gate.
     """
 
     signals: Floats
@@ -76,24 +82,15 @@ class Evidence:
     folds: Ints
 
 
-def gather_signals(
-    texts: Sequence[str],
-    classifier: Classifier,
-    subspaces: Subspaces,
-    reader: Reader,
-    first_only: Container[str] = (),
-) -> Floats:
-    """Both passes' signals for every text, by the code that serves; NaN for a pass not made."""
+def gather_signals(texts: Sequence[str], classifier: Classifier, reader: Reader) -> Floats:
+    """Both passes' signals for every text, by the code that serves."""
     parts = []
     for start in range(0, len(texts), _CHUNK):
         windows = [windows[0] for windows in classifier.split(texts[start : start + _CHUNK])]
         encoding = classifier.run(windows, states=True)
-        first = FirstPass(windows, encoding, subspaces.place(encoding.features))
-        readings = reader.read(first)
-        asked = np.flatnonzero([text not in first_only for text in texts[start : start + _CHUNK]])
-        second = np.full((len(windows), len(SECOND_SIGNALS)), np.nan)
-        second[asked] = ask_again(first, readings, asked, classifier)
-        parts.append(np.hstack([[reading.signals for reading in readings], second]))
+        readings = reader.read(windows, encoding)
+        leads, _ = ask_again(readings, encoding.logits, classifier)
+        parts.append(np.hstack([list(map(first_signals, readings)), second_signals(leads)]))
     return np.concatenate(parts)
 
 
@@ -112,7 +109,6 @@ def fit_fusion(evidence: Evidence, kept: Bools) -> tuple[Experts, Experts, Float
 def _fit_experts(signals: Floats, kinds: NDArray[np.str_]) -> Experts:
     names = SIGNALS[: signals.shape[1]]
     experts = [_disguise_expert(signals[kinds == "whole"], names)]
-    signals, kinds = signals[kinds != "whole"], kinds[kinds != "whole"]
     honest = np.sum([weight * _evenly(kinds == kind) for kind, weight in _HONEST.items()], axis=0)
     for family in _FAMILIES:
         if (attacks := np.isin(kinds, family.kinds)).any():

@@ -15,19 +15,20 @@ from scad.attacks.synonyms import default_synonyms
 from scad.classifier.model import Classifier
 from scad.detectors.confidence import margins
 from scad.detectors.fused.detector import Fused
-from scad.detectors.fused.signals import Reader
+from scad.detectors.fused.reading import Reader
 from scad.errors import InputError
 from scad.fitting.fused import edits
 from scad.fitting.fused.drills import Drill, attack_drills, honest_drills
+from scad.fitting.fused.examples import edit_texts, word_examples
 from scad.fitting.fused.fusion import Evidence, fit_fusion, gather_signals
 from scad.fitting.fused.lexicon import study_words
-from scad.fitting.fused.probe import train_probe, word_examples
-from scad.fitting.honest import FOLDS, REFERENCE, Geometry, Honest, Learned
+from scad.fitting.fused.probe import train_probe
+from scad.fitting.honest import FOLDS, REFERENCE, Honest, Learned
 from scad.progress import bar
 
 _SHORT_TOKENS = 48
-# Shares of the token budget, all of which the attacks get besides.
-_PROBE_SHARE, _DRILL_SHARE, _GATE_SHARE = 0.3, 0.08, 0.06
+# Shares of the token budget. Reading the honest texts has a budget of its own.
+_PROBE_SHARE, _ATTACK_SHARE, _DRILL_SHARE, _WHOLE_SHARE = 0.45, 0.6, 0.08, 0.06
 _LEAST_TEXTS = 100
 _LEAST_ATTACKS = 20
 _QUANTILES = 41
@@ -53,13 +54,7 @@ class Lesson:
         return Learned(final, by_fold, attacks)
 
 
-def study(
-    honest: Honest,
-    geometry: Geometry,
-    classifier: Classifier,
-    budget_tokens: int,
-    seed: int,
-) -> Lesson:
+def study(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int) -> Lesson:
     synonyms = default_synonyms()
     first_windows = np.searchsorted(honest.owners, np.arange(len(honest.texts)))
     words = study_words(honest.texts, honest.encoding.logits[first_windows], classifier, synonyms)
@@ -69,14 +64,18 @@ def study(
     # The probe learns on reference texts too, and no text may be read with its own counts.
     parts = np.arange(len(honest.texts)) % FOLDS
     without = [words.counted(parts != part) for part in range(FOLDS)]
-    edited = _first_texts(chain(*repeat(honest.texts, 3)), classifier, _PROBE_SHARE * budget_tokens)
+    cut = _first_texts(chain(*repeat(honest.texts, 3)), classifier, _PROBE_SHARE * budget_tokens)
+    classes = np.resize(honest.encoding.classes[first_windows], len(cut))
+    changes = tamperings | {"strays": edits.stray_swaps(words)}
+    edited = edit_texts(cut, classes, lexicons[-1], changes, seed)
     unseen = [without[part] for part in np.resize(parts, len(edited))]
-    examples = word_examples(edited, unseen, classifier, tamperings, seed)
+    examples = word_examples(edited, unseen, classifier)
     example_folds = np.resize(honest.folds, len(edited))[examples.owners]
 
     traffic = honest.texts[: int(np.sum(honest.folds != REFERENCE))]
     short = _first_texts(traffic, classifier, _DRILL_SHARE * budget_tokens)
-    attempts = attack_drills(short, classifier, lexicons[-1], tamperings, budget_tokens, seed)
+    attack_tokens = round(_ATTACK_SHARE * budget_tokens)
+    attempts = attack_drills(short, classifier, lexicons[-1], tamperings, attack_tokens, seed)
     flipped = [drill for drill in attempts if drill.flips]
     if len(attempts) < _LEAST_ATTACKS:
         raise InputError("the traffic has too few words to learn attacks from; use --detector scad")
@@ -84,11 +83,12 @@ def study(
     drills = honest_drills(short, classifier, seed) + (
         flipped if len(flipped) >= _LEAST_ATTACKS else attempts
     )
-    whole = _first_texts(traffic, classifier, _GATE_SHARE * budget_tokens, classifier.window_tokens)
+    whole = _first_texts(
+        traffic, classifier, _WHOLE_SHARE * budget_tokens, classifier.window_tokens
+    )
     drills += [Drill(text, origin, "whole") for origin, text in enumerate(whole)]
 
     drill_folds = np.array([drill.origin % FOLDS for drill in drills])
-    first_only = set(whole) - {drill.text for drill in drills if drill.kind != "whole"}
     readers: list[Reader] = []
     signals: dict[str, Floats] = {}
     with bar(FOLDS + 1, "Learning", "fold") as progress:
@@ -96,8 +96,7 @@ def study(
             probe = train_probe(examples, example_folds != fold, seed)
             readers.append(Reader(lexicon, probe, _usual_margins(honest, fold)))
             if texts := list(dict.fromkeys(d.text for d in drills if d.origin % FOLDS == fold)):
-                subspaces = geometry.by_fold[fold]
-                rows = gather_signals(texts, classifier, subspaces, readers[fold], first_only)
+                rows = gather_signals(texts, classifier, readers[fold])
                 signals.update(zip(texts, rows, strict=True))
             progress.update()
     kinds = np.array([drill.kind for drill in drills])
