@@ -18,7 +18,7 @@ from benchmarks.script import common_flags, print_table, read
 from scad.detectors.registry import DETECTORS
 from scad.detectors.scorer import Scorer
 from scad.evaluation.baselines.catalog import Baselines
-from scad.fitting.densities import fit_kde, fit_mle, fit_rde
+from scad.fitting.densities import DENSITIES
 from scad.fitting.honest import encode_honest, fit_geometry
 from scad.fitting.job import FitJob
 from scad.fitting.learners import learn
@@ -26,7 +26,6 @@ from scad.guard import Guard
 
 FITTED, SCORED = 1_000, 1_500
 FEWER = {"fgws": (FITTED, SCORED), "wdr": (40, 40), "uapad": (FITTED, 100), "addmu": (3, 3)}
-DENSITIES = {"mle": fit_mle, "rde": fit_rde, "kde": fit_kde}
 
 
 def timed(work: Callable[..., object], *arguments: object) -> tuple[object, float]:

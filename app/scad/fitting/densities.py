@@ -1,11 +1,13 @@
 """Fits the detectors that model each predicted class's honest features."""
 
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.covariance import MinCovDet, ledoit_wolf
 from sklearn.decomposition import KernelPCA
 
 from scad.arrays import Floats, Ints
-from scad.detectors.base import Samples
+from scad.detectors.base import FeatureDetector, Samples
 from scad.detectors.kde import Kde, squared_distances
 from scad.detectors.mle import Mle
 from scad.detectors.rde import Rde, rbf_kernel, squared_norms
@@ -84,3 +86,10 @@ def _whitener(covariance: Floats) -> Floats:
     variances, axes = np.linalg.eigh(covariance)
     floor = max(_VARIANCE_FLOOR * variances.mean(), 1e-20)
     return np.asarray(axes / np.sqrt(np.maximum(variances, floor)))
+
+
+DENSITIES: dict[str, Callable[[Samples, int], FeatureDetector]] = {
+    "mle": fit_mle,
+    "rde": fit_rde,
+    "kde": fit_kde,
+}

@@ -10,23 +10,17 @@ import numpy as np
 from scad.arrays import Floats
 from scad.attacks.synonyms import Synonyms, default_synonyms
 from scad.classifier.model import Encoding
-from scad.detectors.base import FeatureDetector, Samples
+from scad.detectors.base import FeatureDetector
 from scad.detectors.confidence import Confidence
 from scad.errors import InputError
 from scad.evaluation.attack_files import Attack
 from scad.evaluation.baselines.fgws import Fgws
 from scad.evaluation.baselines.wdr import Wdr
-from scad.fitting.densities import fit_kde, fit_mle, fit_rde
+from scad.fitting.densities import DENSITIES
 from scad.guard import Guard
 
 if TYPE_CHECKING:
     from scad.evaluation.baselines.checkpoint import Checkpoint
-
-_DENSITIES: dict[str, Callable[[Samples, int], FeatureDetector]] = {
-    "mle": fit_mle,
-    "rde": fit_rde,
-    "kde": fit_kde,
-}
 
 
 @dataclass
@@ -58,7 +52,7 @@ class Baselines:
             case "confidence":
                 return Confidence().score
         if name not in self._densities:
-            self._densities[name] = _DENSITIES[name](self.guard.artifact.samples(), self.seed)
+            self._densities[name] = DENSITIES[name](self.guard.artifact.samples(), self.seed)
         return self._densities[name].score
 
     def many_passes(self, name: str) -> Callable[[Sequence[str]], Floats]:
