@@ -1,6 +1,6 @@
 """What the default detector catches and whom it spares, as Markdown tables.
 
-    python -m benchmarks.default_detector --data DIR [--only PART]
+    python -m benchmarks.default_detector --data DIR [--only PART] [--seeds N]
 
 Fits and verdicts are cached, so the command resumes.
 """
@@ -24,7 +24,6 @@ from scad.evaluation.metrics import auc
 from scad.guard import Guard
 
 SCORE, REJECT, CLASS, TOKENS, SUSPECT_START, SUSPECT_END = range(6)
-SEEDS = 3
 PARTS = ("sst2", "left-out", "yelp", "imdb", "tweets", "languages")
 EXTRAS = {
     "a URL": ("https://t.co/x8Kq2LmZ", "www.example.com/reviews?id=4417", "http://bit.ly/3fUz9"),
@@ -42,8 +41,8 @@ LEFT_OUT = {
 
 
 class Bench:
-    def __init__(self, data: Path, cache: Path, threads: int | None) -> None:
-        self.data, self.cache, self.threads = data, cache, threads
+    def __init__(self, data: Path, cache: Path, threads: int | None, seeds: int) -> None:
+        self.data, self.cache, self.threads, self.seeds = data, cache, threads, seeds
         self.fits, self.store = Fits(data, cache, threads), ScoreCache(cache / "default.sqlite")
         self.test = self.texts("sst2/test.jsonl")
 
@@ -67,7 +66,7 @@ class Bench:
 
     def seeded(self, name: str, **settings: object) -> Iterator:
         """A `judge` for each seed. The other benchmarks share seed 0's fits."""
-        for seed in range(SEEDS):
+        for seed in range(self.seeds):
             folder = f"{name}-seed-{seed}" if seed else f"{name}-default"
             yield self.judge(folder, seed=seed, **settings)
 
@@ -78,7 +77,7 @@ class Bench:
         attacks = read(self.data / "attacks/sst2-third-party.jsonl")
         seeds = [self._one_seed(judge, attacks) for judge in self.seeded("sst2", **self.fits.sst2)]
         _table(
-            ["SST-2, %", "Seed 0", "Seed 1", "Seed 2", "Mean"],
+            ["SST-2, %", *(f"Seed {seed}" for seed in range(self.seeds)), "Mean"],
             {
                 row: [*(seed[row] for seed in seeds), np.mean([seed[row] for seed in seeds])]
                 for row in seeds[0]
@@ -200,8 +199,9 @@ def _table(header: list[str], rows: dict[str, list[float]]) -> None:
 def main() -> None:
     parser = common_flags(__doc__)
     parser.add_argument("--only", action="append", choices=PARTS)
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    bench = Bench(args.data, args.cache, args.threads)
+    bench = Bench(args.data, args.cache, args.threads, args.seeds)
     with threadpool_limits(1, "blas"):
         for part in args.only or PARTS:
             own = {"sst2": bench.sst2, "left-out": bench.left_out}
