@@ -16,13 +16,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks.detection import fixed
 from benchmarks.script import common_flags, print_table, read
 from scad.detectors.registry import DETECTORS
-from scad.detectors.scorer import Scorer
 from scad.evaluation.baselines.catalog import Baselines
 from scad.fitting.densities import DENSITIES
 from scad.fitting.honest import encode_honest, fit_geometry
 from scad.fitting.job import FitJob
 from scad.fitting.learners import learn
 from scad.guard import Guard
+from scad.scorer import Scorer
 
 FITTED, SCORED = 1_000, 1_500
 FEWER = {"fgws": (FITTED, SCORED), "wdr": (40, 40), "uapad": (FITTED, 100), "addmu": (3, 3)}

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -15,29 +18,38 @@ def demo_texts():
 
 
 @pytest.fixture(scope="session")
-def tiny_checkpoint(tmp_path_factory):
-    return tiny.make_checkpoint(tmp_path_factory.mktemp("checkpoint"))
+def kept(tmp_path_factory):
+    """The folder of the fitted fixtures. Name one in SCAD_TEST_ARTIFACTS to reuse them."""
+    folder = Path(os.environ.get("SCAD_TEST_ARTIFACTS") or tmp_path_factory.mktemp("artifacts"))
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 @pytest.fixture(scope="session")
-def tiny_traffic(tmp_path_factory, demo_texts):
-    return tiny.write_texts(tmp_path_factory.mktemp("texts") / "traffic.jsonl", demo_texts[:1000])
+def tiny_checkpoint(kept):
+    folder = kept / "checkpoint"
+    return folder if (folder / "tokenizer.json").exists() else tiny.make_checkpoint(folder)
 
 
 @pytest.fixture(scope="session")
-def tiny_artifact(tmp_path_factory, tiny_checkpoint, tiny_traffic):
-    out = tmp_path_factory.mktemp("artifacts") / "tiny"
-    fit(
-        FitJob(
-            model=str(tiny_checkpoint),
-            traffic=tiny_traffic,
-            out=out,
-            detector="scad",
-            false_alarm_rate=0.05,
-            threads=1,
-        )
-    )
-    return out
+def tiny_traffic(kept, demo_texts):
+    return tiny.write_texts(kept / "traffic.jsonl", demo_texts[:1000])
+
+
+@pytest.fixture(scope="session")
+def fit_once(kept, tiny_checkpoint, tiny_traffic):
+    def run(name, **settings):
+        if not (out := kept / name).exists():
+            shared = {"model": str(tiny_checkpoint), "traffic": tiny_traffic, "threads": 1}
+            fit(FitJob(out=out, false_alarm_rate=0.05, **shared, **settings))
+        return out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_artifact(fit_once):
+    return fit_once("tiny", detector="scad")
 
 
 @pytest.fixture(scope="session")
@@ -46,19 +58,8 @@ def tiny_guard(tiny_artifact):
 
 
 @pytest.fixture(scope="session")
-def fused_artifact(tmp_path_factory, tiny_checkpoint, tiny_traffic):
-    out = tmp_path_factory.mktemp("artifacts") / "fused"
-    fit(
-        FitJob(
-            model=str(tiny_checkpoint),
-            traffic=tiny_traffic,
-            out=out,
-            false_alarm_rate=0.05,
-            max_tokens=200_000,
-            threads=1,
-        )
-    )
-    return out
+def fused_artifact(fit_once):
+    return fit_once("fused", max_tokens=200_000)
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from scad.errors import ScadError
     from scad.guard import Guard
-    from scad.verdict import Suspect, Verdict
+    from scad.verdict import Repaired, Suspect, Verdict
 
-__all__ = ["Guard", "ScadError", "Suspect", "Verdict"]
+__all__ = ["Guard", "Repaired", "ScadError", "Suspect", "Verdict"]
 
 # ONNX Runtime and the hub client report usage unless these are set before their import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -17,7 +17,8 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # The tokenizer's own thread pool would ignore the container's CPU limit.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
-_MODULES = {"Guard": "guard", "ScadError": "errors", "Suspect": "verdict", "Verdict": "verdict"}
+_MODULES = {"Guard": "guard", "ScadError": "errors"}
+_MODULES |= dict.fromkeys(("Repaired", "Suspect", "Verdict"), "verdict")
 
 
 def __getattr__(name: str) -> object:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +15,9 @@ from scad.classifier.model import Classifier
 from scad.classifier.session import choose_device
 from scad.classifier.spec import Graph
 from scad.classifier.windows import Window
-from scad.detectors.scorer import Scorer, TextScore, WindowScore, merge
 from scad.errors import ArtifactError
-from scad.verdict import Verdict
+from scad.scorer import Scorer, TextScore, WindowScore, merge
+from scad.verdict import Repaired, Verdict
 
 _TEXTS_AT_ONCE = 1024
 
@@ -73,7 +74,21 @@ class Guard:
         verdicts: list[Verdict] = []
         remaining = iter(texts)
         while chunk := list(islice(remaining, _TEXTS_AT_ONCE)):
-            verdicts += map(self._verdict, self.scorer.score_texts(chunk))
+            verdicts += self._judge(chunk, parallel=True)
+        return verdicts
+
+    def score_batch(self, texts: Sequence[str]) -> list[Verdict]:
+        """As `score`, on the calling thread alone. A server calls it from each of its lanes."""
+        return self._judge(texts, parallel=False)
+
+    def _judge(self, texts: Sequence[str], parallel: bool) -> list[Verdict]:
+        verdicts = list(map(self._verdict, self.scorer.score_texts(texts)))
+        rejected = [row for row, verdict in enumerate(verdicts) if verdict.reject]
+        respelled = self.scorer.score([texts[row] for row in rejected], parallel).respelled
+        for row, text in zip(rejected, respelled, strict=True):
+            if text and not (again := self._verdict(self.scorer.score_texts([text])[0])).reject:
+                repaired = Repaired(text, again.label, again.confidence, again.probabilities)
+                verdicts[row] = replace(verdicts[row], repaired=repaired)
         return verdicts
 
     def split(self, texts: Sequence[str]) -> list[list[Window]]:
@@ -111,6 +126,7 @@ class Guard:
         p_value = self.calibration.p_value(score, digest(worst.window.source))
         return Verdict(
             reject=p_value <= manifest.false_alarm_rate,
+            reason="tampered" if p_value <= manifest.false_alarm_rate else None,
             score=score,
             p_value=p_value,
             label=manifest.labels[scored.predicted],

@@ -6,7 +6,7 @@ import numpy as np
 
 from scad.artifact.manifest import Canary
 from scad.calibration import Calibration
-from scad.detectors.scorer import Scorer
+from scad.scorer import Scorer
 
 _TEXTS = (
     "A warm, funny film that earns every one of its tears.",

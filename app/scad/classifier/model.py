@@ -117,7 +117,7 @@ class Classifier:
             # Under load the other lane is often just between two runs, so wait for a second sign.
             was_alone, self._alone = self._alone, len(self._running) == 1
             session = self._idle_session if was_alone and self._alone else self._session
-            return session.run(batch, states)
+            return session.run(batch, states=states)
         finally:
             self._running.pop()
 

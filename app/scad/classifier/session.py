@@ -78,8 +78,15 @@ class Session:
         # The graphs of format 1 have no Z; their kernel density was fitted on the feature.
         self._has_pooled = any(output.name == "pooled" for output in self._session.get_outputs())
 
-    def run(self, batch: Sequence[Ints], states: bool) -> list[Floats]:
-        """Logits (n, C), features (n, D), Z and, if asked for, states (tokens, width) unpadded."""
+    def run(
+        self, batch: Sequence[Ints], projection: Floats | None = None, states: bool = False
+    ) -> list[Floats]:
+        """Logits (n, C), features (n, D) and Z.
+
+        Then, unpadded, the tokens' states @ `projection` (width, k) if that is given, or the
+        whole `states` (tokens, width) if they are asked for.
+        """
+        states = states or projection is not None
         grid, mask = pad(batch, self._spec.padding_id)
         feeds: dict[str, Ints]
         if self.padded:
@@ -100,6 +107,8 @@ class Session:
             outputs.insert(2, outputs[1])
         if states and self.padded:
             outputs[3] = outputs[3][mask]
+        if projection is not None:
+            outputs[3] = outputs[3] @ projection
         return outputs
 
     def run_bound(self, names: list[str], feeds: dict[str, Ints]) -> list[Floats]:

@@ -13,7 +13,6 @@ from scad.calibration import Calibration, digests
 from scad.classifier.device import cpu_limit
 from scad.classifier.model import Classifier
 from scad.classifier.session import choose_device
-from scad.detectors.scorer import Scorer
 from scad.export.checkpoint import load_checkpoint
 from scad.export.graphs import export_graphs
 from scad.fitting.honest import Learned, encode_honest, fit_geometry
@@ -29,6 +28,7 @@ from scad.fitting.texts import (
 )
 from scad.fitting.thresholds import p_values, score_apart
 from scad.progress import note
+from scad.scorer import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)

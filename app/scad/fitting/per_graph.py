@@ -12,9 +12,9 @@ from scad.artifact.store import write_calibration
 from scad.calibration import Calibration
 from scad.classifier.model import Classifier
 from scad.classifier.spec import Device, Graph, ModelSpec
-from scad.detectors.scorer import Scorer
 from scad.fitting.texts import Texts
 from scad.fitting.thresholds import Scores, calibrate, measure_rates
+from scad.scorer import Scorer
 
 _ROWS_FOR_REVIEW = 5
 

@@ -9,9 +9,9 @@ from scipy.stats import beta
 from scad.arrays import Bools, Floats, Ints
 from scad.artifact.manifest import Rates
 from scad.calibration import Calibration, covariates
-from scad.detectors.scorer import Scorer
 from scad.fitting.texts import Texts
 from scad.progress import bar
+from scad.scorer import Scorer
 
 _TAIL_TEXTS = 50  # fewer cannot tell a class's or a length's tail from noise
 _SHRINKAGE = 4.0

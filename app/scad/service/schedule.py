@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from scad.classifier.windows import Window
-from scad.detectors.scorer import WindowScore
+from scad.scorer import WindowScore
 from scad.verdict import Verdict
 
 SHORT_TOKENS = 256

@@ -13,7 +13,7 @@ from scad.detectors.confidence import margins
 from scad.detectors.fused.learned import Probe
 from scad.detectors.fused.lexicon import Lexicon
 from scad.detectors.fused.words import Word, probe_rows, read_words
-from scad.verdict import Suspect
+from scad.verdict import Kind, Suspect
 
 SURE = 6.0  # the probe's log odds are clipped to ± this
 _TYPO_BAR, _SWAP_BAR = -1.0, -2.5
@@ -45,20 +45,21 @@ class Reading:
                 entry.disguised or (max(typo, self.threats[place]) > _TYPO_BAR and typo > swap)
             ):
                 order = (2 * SURE if entry.disguised else typo) + entry.pulls[self.predicted] / 2
-                typos.append((order, self._suspect(word, entry.spellings[self.predicted])))
+                kind: Kind = "disguise" if entry.disguised else "spelling"
+                typos.append((order, self._suspect(word, entry.spellings[self.predicted], kind)))
             elif entry.synonym and swap > _SWAP_BAR:
-                swaps.append((swap, self._suspect(word, entry.synonym)))
+                swaps.append((swap, self._suspect(word, entry.synonym, "swap")))
         swaps = sorted(swaps, key=lambda pair: -pair[0])[: 5 + len(self.words) // 20]
         ranked = sorted(typos + swaps, key=lambda pair: -pair[0])
         return [suspect for _, suspect in typos], [suspect for _, suspect in ranked]
 
-    def _suspect(self, word: Word, repair: str) -> Suspect:
+    def _suspect(self, word: Word, repair: str, kind: Kind) -> Suspect:
         text = self.window.source[word.start : word.end]
         if len(text) > 1 and text.isupper():
             repair = repair.upper()
         elif text[0].isupper():
             repair = repair[:1].upper() + repair[1:]
-        return Suspect(word.start, word.end, text, repair)
+        return Suspect(word.start, word.end, text, repair, kind)
 
 
 @dataclass(frozen=True)

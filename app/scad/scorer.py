@@ -4,10 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from scad.arrays import Floats, Ints
 from scad.classifier.model import Classifier
 from scad.classifier.windows import Window
 from scad.detectors.base import Detector, FirstPass
-from scad.detectors.subspaces import Subspaces
+from scad.detectors.subspaces import Placement, Subspaces
 from scad.errors import ScoringError
 from scad.verdict import Suspect
 
@@ -35,10 +38,43 @@ class TextScore:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """A row a text. Its most suspicious window speaks for it; the label is the classifier's own.
+
+    `respelled` is the text with its spellings and disguises undone, or None if it shows none.
+    """
+
+    raw: Floats
+    classes: Ints
+    tokens: Ints
+    probabilities: Floats
+    placement: Placement
+    suspects: Sequence[tuple[Suspect, ...]]
+    respelled: Sequence[str | None]
+
+
+@dataclass(frozen=True)
 class Scorer:
     classifier: Classifier
     subspaces: Subspaces
     detector: Detector
+
+    def score(self, texts: Sequence[str], parallel: bool = True) -> Scores:
+        """Without `parallel` it all runs on the calling thread. NaN raises `ScoringError`."""
+        scored = self.score_texts(texts)
+        worst = [text.worst for text in scored]
+        fields = ("subspace", "residual", "radius", "log_likelihood")
+        return Scores(
+            raw=np.array([window.raw for window in worst]),
+            classes=np.array([text.predicted for text in scored], int),
+            tokens=np.array([text.tokens for text in scored], int),
+            probabilities=np.reshape(
+                [text.probabilities for text in scored], (-1, len(self.classifier.labels))
+            ),
+            placement=Placement(*(np.array([getattr(w, name) for w in worst]) for name in fields)),
+            suspects=[window.suspects for window in worst],
+            respelled=[_respelled(t, w.suspects) for t, w in zip(texts, worst, strict=True)],
+        )
 
     def score_windows(self, windows: Sequence[Window]) -> list[WindowScore]:
         batches = self.classifier.batches(windows)
@@ -89,3 +125,11 @@ def merge(scores: Sequence[WindowScore]) -> TextScore:
         predicted=probabilities.index(max(probabilities)),
         tokens=sum(len(score.window) for score in scores),
     )
+
+
+def _respelled(text: str, suspects: Sequence[Suspect]) -> str | None:
+    respelled = text
+    for suspect in sorted(suspects, key=lambda suspect: -suspect.start):
+        if suspect.kind != "swap":
+            respelled = respelled[: suspect.start] + suspect.repair + respelled[suspect.end :]
+    return None if respelled == text else respelled

@@ -1,0 +1,1 @@
+"""What a reader sees in a text, whatever characters spell it."""

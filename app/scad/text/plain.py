@@ -1,0 +1,76 @@
+"""Characters as a reader takes them, by Unicode's normalisation, names and confusables.
+
+Each character is mapped alone, so the cost is linear: normalising a whole string sorts its marks.
+"""
+
+import unicodedata
+from collections.abc import Callable
+
+import regex
+from confusable_homoglyphs.confusables import confusables_data
+
+# The braille blank is a symbol to Unicode, and prints as nothing.
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Cn}\p{Co}\u2800]")
+_NAMED_LETTER = regex.compile(
+    r"(?:\bLATIN|^MODIFIER LETTER|^REGIONAL INDICATOR|^TURNED|^REVERSED)\b.*?\b([A-Z])(?: [A-Z]+)*$"
+)
+_MOST_REMEMBERED = 50_000
+
+
+class Translation(dict[int, str]):
+    """A table for `str.translate` that is filled as characters are met."""
+
+    def __init__(self, convert: Callable[[str], str]) -> None:
+        self._convert = convert
+
+    def __missing__(self, code: int) -> str:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        converted = self[code] = self._convert(chr(code))
+        return converted
+
+
+def is_invisible(character: str) -> bool:
+    return not character.isspace() and _INVISIBLE.match(character) is not None
+
+
+def _plain(character: str) -> str:
+    if character.isspace():
+        return " "
+    if is_invisible(character) or unicodedata.category(character) in ("Mn", "Me"):
+        return ""
+    if character.isascii():
+        return character.lower()
+    if character in "’‘ʼ":
+        return "'"
+    return _spelled(character) or _look_alike(character) or character.lower()
+
+
+def _spelled(character: str) -> str | None:
+    """The ASCII that the character is a styled, enclosed or accented form of."""
+    parts = unicodedata.normalize("NFKD", character)
+    bare = "".join(part for part in parts if not unicodedata.combining(part))
+    if bare.isascii() and bare.strip():
+        return (bare.strip("().") or bare).lower()
+    named = _NAMED_LETTER.search(unicodedata.name(character, ""))
+    return named[1].lower() if named else None
+
+
+def _look_alike(character: str) -> str | None:
+    base = unicodedata.normalize("NFKD", character)[0]
+    for form in (base, base.swapcase()):
+        for confusable in confusables_data.get(form, ()):
+            twin = confusable["c"].strip("\u200e")
+            spelled = "".join(_spelled(part) or "" for part in twin)
+            if spelled.isalpha() and len(twin) <= 2:
+                # Unicode files every upright stroke under l.
+                return "i" if spelled == "l" and form.isupper() else spelled
+    return None
+
+
+_PLAIN = Translation(_plain)
+
+
+def plain(text: str) -> str:
+    """In lower case, without invisible characters and marks, and with look-alikes as ASCII."""
+    return text.translate(_PLAIN)
