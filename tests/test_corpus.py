@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from scad.corpus import Row, read_records, read_rows, sample_rows
-from scad.corpus.lines import MAX_RECORD_CHARACTERS
+from scad.corpus.limits import MAX_RECORD_CHARACTERS
 from scad.errors import InputError
 
 AWKWARD = ['"Great", she said; twice', "two\nlines", "a\ttab", "NA", " café\u2028😀 ", '5" disk']
@@ -133,7 +133,7 @@ def test_parquet(tmp_path):
     [
         ("a.txt", b"fine\ncaf\xe9\n", "line 2: not UTF-8"),
         ("a.txt", "fine".encode("utf-16-le"), "line 1: not UTF-8"),
-        ("a.txt.gz", b"plain", "line 1: damaged gzip"),
+        ("a.txt.gz", b"plain", "damaged gzip"),
         ("a.txt.gz", gzip.compress(b"text\n" * 9, mtime=0)[:-9], "damaged gzip"),
         ("a.csv", 'text,label\nok,1\n"open,1\nnext,0\n', "line 3: a quote"),
         ("a.csv", 'text\n"open\nnext\n"quoted, too"\n', "line 2: a quote"),
@@ -141,10 +141,9 @@ def test_parquet(tmp_path):
         ("a.csv", "text,label\ngood, fun,1\n", "line 2: 3 cell"),
         ("a.csv", "id,text,note\n1,good, fun,\n", "line 2: 4 cell"),
         ("a.csv", "text,label\nbroken\nline,1\n", "line 2: 1 cell"),
-        ("a.csv", "Reviews,\ntext,label\ngood,1\n", "line 2: 2 cell"),
-        ("a.csv", "Reviews\ntext,label\ngood,1\n", "looks like a title"),
-        ("a.csv", "Reviews\nbody,stars\ngood,1\n", "looks like a title"),
-        ("a.csv", "A fine film.\nA dull one.\n", "looks like a title or a text"),
+        ("a.csv", "Reviews\ntext\ngood\n", "may be a title"),
+        ("a.csv", "Reviews\nbody,stars\ngood,1\n", "may be a title"),
+        ("a.csv", "A fine film.\nA dull one.\n", "may be a title or a text"),
         ("a.csv", "text,Text\na,b\n", "line 1: a column name occurs twice"),
         ("a.csv", "body,stars\ngood,5\n", "found 'body', 'stars'; choose with --text-field"),
         ("a.tsv", 'text\tlabel\n"open\t1\nshut"\t0\n', "line 2: the quote here may open"),
@@ -153,10 +152,10 @@ def test_parquet(tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"review": "b"}\n', "line 2: no 'text'; found 'review'"),
         ("a.jsonl", '{"text": 5}\n', "line 1: 'text' holds a value of type int"),
         ("a.jsonl", '{"request": {"inputs": "a"}}\n', "found 'inputs'"),
-        ("a.jsonl", '[{"text": "a"}]\n', "line 1: each line must be one JSON object"),
+        ("a.jsonl", '[{"text": "a"}]\n', "line 1: each record must be one JSON object"),
         pytest.param("a.jsonl", "[" * 100_000, "line 1: not JSON", id="nested"),
         ("a.parquet", "text\n", "cannot read as Parquet"),
-        ("a.xlsx", "", "unknown format"),
+        ("a.docx", "", "unknown format"),
     ],
 )
 def test_unreadable_files_name_the_file_line_and_cause(write, name, content, message):

@@ -6,20 +6,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scad.corpus import Layout
 from scad.errors import InputError
 from scad.training.examples import Example, read_examples, split_examples
 
 
 def read(tmp_path, name, content, label_field="label"):
     (tmp_path / name).write_text(content, encoding="utf-8")
-    return read_examples(tmp_path / name, None, label_field)
+    return read_examples(tmp_path / name, Layout(), label_field)
 
 
 def test_numbers_are_ordered_as_numbers_and_spelled_alike_in_every_format(tmp_path):
     expected = ("-1", "2", "10"), [Example("a", 2), Example("b", 0), Example("c", 1)]
     rows = [{"text": "a", "label": 10.0}, {"text": "b", "label": -1}, {"text": "c", "label": 2}]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "d.parquet")
-    assert read_examples(tmp_path / "d.parquet", None, "label") == expected
+    assert read_examples(tmp_path / "d.parquet", Layout(), "label") == expected
     assert read(tmp_path, "d.jsonl", "\n".join(map(json.dumps, rows))) == expected
     assert read(tmp_path, "d.csv", "\ufeffText;Label\r\na;10,0\r\nb; -1\r\nc;2.0\r\n") == expected
 
@@ -38,9 +39,9 @@ def test_names_come_from_the_file(tmp_path):
         ("d.csv", "text,label\na,x\nb,x\n", "only the label 'x'"),
         ("d.csv", "text,label\na,Good\nb,bad\nc,good\n", "line 4.*'good' is spelled 'Good'"),
         ("d.csv", "text,label\na,0\nb,n/a\nc,1\n", "line 3.*'n/a' is not a number"),
-        ("d.csv", "label\nx\ny\n", "no text beside 'label'"),
+        ("d.jsonl", '{"label": "x"}', "no text beside 'label'"),
         ("d.jsonl", "", "no texts"),
-        ("d.jsonl", '{"text": "a", "label": ["x", "y"]}', "holds a list"),
+        ("d.jsonl", '{"text": "a", "label": ["x", "y"]}', "holds 2 labels"),
         ("d.jsonl", '{"text": "a", "label": NaN}', "is empty"),
         ("d.csv", "text,label\n" + "".join(f"a,{n}\n" for n in range(1001)), "limit is 1,000"),
     ],

@@ -44,7 +44,7 @@ from scad.cli import options
     default=120.0,
     help="How often to save. After a kill, the same command resumes from the last save.",
 )
-@options.text_field_option
+@options.layout_options
 @click.option("--label-field", metavar="NAME", default="label", help="The column of classes.")
 @options.seed_option
 @options.device_option

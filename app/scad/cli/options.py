@@ -1,11 +1,15 @@
 """Arguments and options that several commands share."""
 
+import functools
+import io
 import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
+
+from scad.corpus import Layout
 
 
 class Number(click.FloatRange):
@@ -45,6 +49,11 @@ text_field_option = click.option(
     metavar="PATH",
     help="The column or dotted path that holds the text.  [default: text, sentence or review]",
 )
+reference_field_option = click.option(
+    "--reference-field",
+    metavar="PATH",
+    help="The same for --reference.  [default: --text-field, or else text, sentence or review]",
+)
 revision_option = click.option("--revision", help="The hub branch, tag or commit.")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0)
 max_texts_option = click.option(
@@ -73,6 +82,48 @@ max_tokens_option = click.option(
 def job_options(command: Callable[..., None]) -> Callable[..., None]:
     """How an offline job samples its texts, and where it computes."""
     reading = text_field_option, max_texts_option, seed_option
+    for option in reversed((*reading, device_option, threads_option)):
+        command = option(command)
+    return command
+
+
+def _known_encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not a text encoding that Python knows") from None
+    return name
+
+
+def layout_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How files of texts are read. The command gets them as one argument, `layout`."""
+
+    @text_field_option
+    @click.option(
+        "--encoding",
+        default="utf-8",
+        metavar="NAME",
+        callback=_known_encoding,
+        help="Of the text files, such as cp1252 or utf-16.",
+    )
+    @click.option(
+        "--no-header",
+        is_flag=True,
+        help="Tables start with data. Columns then go by their number, from 1.",
+    )
+    @click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several hold texts.")
+    @functools.wraps(command)
+    def with_layout(
+        text_field: str | None, encoding: str, no_header: bool, sheet: str | None, **others: Any
+    ) -> None:
+        command(layout=Layout(text_field, encoding, not no_header, sheet), **others)
+
+    return with_layout
+
+
+def file_job_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How an offline job reads and samples its texts, and where it computes."""
+    reading = layout_options, max_texts_option, seed_option
     for option in reversed((*reading, device_option, threads_option)):
         command = option(command)
     return command

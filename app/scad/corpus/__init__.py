@@ -4,71 +4,103 @@ Whatever cannot be read in exactly one way is an InputError that names the file,
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 
-from scad.corpus.fields import default_field, label_at, texts_at
-from scad.corpus.formats import Record, read_records
-from scad.corpus.lines import unreadable
+from scad.corpus.entries import read_entries
+from scad.corpus.fields import choices, class_name
+from scad.corpus.formats import records_of
+from scad.corpus.layout import Fault, Layout, Record, RecordError, unreadable
+from scad.corpus.skipped import Skipped
 from scad.errors import InputError
 
-__all__ = ["Row", "read_labelled", "read_records", "read_rows", "sample_rows"]
+__all__ = ["Layout", "Row", "Skipped", "read_labelled", "read_records", "read_rows", "sample_rows"]
 
-_RECORDS_TO_CHOOSE_A_FIELD = 10
+_USUAL = Layout()
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A text and the line on which its record starts (in Parquet, its row), counted from 1."""
+    """A text, the line on which its record starts (from 1), and the fields that `keep` named."""
 
     text: str
     line: int
+    kept: tuple[object, ...] = ()
 
 
-def read_rows(path: str | Path, text_field: str | None = None) -> Iterator[Row]:
-    """Stream the texts in file order: one for each record, or for each item of a list."""
-    return (row for row, _ in _rows_and_records(Path(path), text_field))
+def read_records(
+    path: str | Path, layout: Layout = _USUAL, fields: Sequence[str] | None = None
+) -> Iterator[tuple[int, Record]]:
+    """(line, record) for each row that is not blank. A table's column names are in lower case.
+
+    Name the `fields` that will be looked up, so that Parquet's other columns are not read.
+    """
+    for line, record in records_of(Path(path), layout, fields):
+        if isinstance(record, RecordError):
+            raise unreadable(Path(path), line, record)
+        yield line, record
 
 
-def read_labelled(
-    path: Path, text_field: str | None, label_field: str
-) -> Iterator[tuple[Row, str]]:
+def read_rows(
+    path: str | Path,
+    layout: Layout | str | None = _USUAL,
+    skipped: Skipped | None = None,
+    keep: Sequence[str] = (),
+) -> Iterator[Row]:
+    """The texts in file order: one for each record, or for each item of a list.
+
+    A record that gives no text is an error, unless `skipped` is there to count it.
+    """
+    path = Path(path)
+    layout = layout if isinstance(layout, Layout) else Layout(layout)
+    for line, texts, kept in read_entries(path, layout, keep):
+        if skipped is not None:
+            skipped.records += 1
+        if not isinstance(texts, RecordError):
+            values = tuple(map(kept.get, keep))
+            for text in texts:
+                yield Row(text, line, values)
+        elif skipped is None or texts.fault is Fault.TOO_LONG:
+            raise unreadable(path, line, texts)
+        else:
+            skipped.add(line, texts)
+    if skipped is not None:
+        skipped.check(path)
+
+
+def read_labelled(path: Path, layout: Layout, label_field: str) -> Iterator[tuple[Row, str]]:
     """Each text with its class's name. The texts of a list share their record's."""
-    for row, record in _rows_and_records(path, text_field, label_field):
+    line, first = next(read_records(path, layout, ()), (0, {}))
+    if [name.lower() for name in first] == [label_field.lower()]:
+        raise unreadable(path, line, f"there is no text beside {label_field!r}")
+    for line, texts, kept in read_entries(path, layout, [label_field]):
         try:
-            yield row, label_at(record, label_field)
-        except ValueError as error:
-            raise unreadable(path, row.line, str(error)) from error
-
-
-def _rows_and_records(
-    path: Path, text_field: str | None, label_field: str | None = None
-) -> Iterator[tuple[Row, Record]]:
-    records = read_records(path)
-    head = list(islice(records, _RECORDS_TO_CHOOSE_A_FIELD))
-    if not head:
-        return
-    field = text_field or default_field(path, head, label_field)
-    for line, record in chain(head, records):
-        try:
-            texts = texts_at(record, field)
-        except ValueError as error:
-            raise unreadable(path, line, str(error)) from error
+            if isinstance(texts, RecordError):
+                raise texts
+            if not kept:
+                raise RecordError(f"no {label_field!r}; {choices(first, '--label-field')}")
+            label = class_name(kept[label_field], label_field)
+        except RecordError as error:
+            raise unreadable(path, line, error) from error
         for text in texts:
-            yield Row(text, line), record
+            yield Row(text, line), label
 
 
 def sample_rows(
-    path: str | Path, limit: int, seed: int, text_field: str | None = None
+    path: str | Path,
+    limit: int,
+    seed: int,
+    layout: Layout | str | None = _USUAL,
+    skipped: Skipped | None = None,
+    keep: Sequence[str] = (),
 ) -> list[Row]:
     """A uniform sample of at most `limit` texts, in file order, holding no more in memory."""
     if limit < 1:
         raise InputError(f"cannot sample {limit} texts from {path}: the limit must be at least 1")
     generator = random.Random(seed)
     reservoir: list[tuple[int, Row]] = []
-    for position, row in enumerate(read_rows(path, text_field)):
+    for position, row in enumerate(read_rows(path, layout, skipped, keep)):
         if position < limit:
             reservoir.append((position, row))
         elif (slot := generator.randrange(position + 1)) < limit:

@@ -1,99 +1,40 @@
 """A reader of numbered records for each file format, chosen by the file's name."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from scad.corpus.lines import read_lines, unreadable
-from scad.corpus.tables import read_csv, read_tsv
+from scad.corpus.delimited import read_csv, read_tsv
+from scad.corpus.json_files import read_json, read_json_lines
+from scad.corpus.layout import Layout, Records, ending
+from scad.corpus.plain_text import read_txt
 from scad.errors import InputError
 
-Record = Mapping[str, object]
-Records = Iterator[tuple[int, Record]]
-
-_PARQUET_BATCH_ROWS = 1024
-
-
-def read_records(path: str | Path) -> Records:
-    """Stream (line, record) for each row that is not blank. Column names are in lower case."""
-    path = Path(path)
-    name = path.name.lower()
-    if name.endswith(".parquet"):
-        return _read_parquet(path)
-    for suffix, reader in _TEXT_FORMATS.items():
-        if name.removesuffix(".gz").endswith(suffix):
-            return reader(path)
-    raise InputError(
-        f"{path}: unknown format; the name must end in {', '.join(_TEXT_FORMATS)} "
-        "(each with or without .gz) or .parquet"
-    )
-
-
-def _read_txt(path: Path) -> Records:
-    for number, line in read_lines(path):
-        if line.strip():
-            yield number, {"text": line.rstrip("\r\n")}
-
-
-def _read_jsonl(path: Path) -> Records:
-    for number, line in read_lines(path):
-        if not line.strip():
-            continue
-        try:
-            value = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            reason = error.msg if isinstance(error, json.JSONDecodeError) else "too large a value"
-            cause = f"not JSON ({reason}); each line must be one whole object"
-            raise unreadable(path, number, cause) from error
-        if isinstance(value, str):
-            value = {"text": value}
-        if not isinstance(value, dict):
-            raise unreadable(path, number, "each line must be one JSON object or string")
-        yield number, value
-
-
-class _ParquetRecord(Mapping[str, object]):
-    """Converts cells on demand: some, such as nanosecond times, have no Python value."""
-
-    def __init__(self, columns: Mapping[str, Any], index: int) -> None:
-        self._columns = columns
-        self._index = index
-
-    def __getitem__(self, name: str) -> object:
-        return self._columns[name][self._index].as_py()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._columns)
-
-
-def _read_parquet(path: Path) -> Records:
-    import pyarrow
-    import pyarrow.parquet
-
-    number = 0
-    try:
-        # Given a name, pyarrow would also accept a URL.
-        with path.open("rb") as file:
-            for batch in pyarrow.parquet.ParquetFile(file).iter_batches(_PARQUET_BATCH_ROWS):
-                names = [name.lower() for name in batch.schema.names]
-                if len(set(names)) < len(names):
-                    raise InputError(f"{path}: a column name occurs twice in {names}")
-                columns = dict(zip(names, batch.columns, strict=True))
-                for index in range(batch.num_rows):
-                    number += 1
-                    yield number, _ParquetRecord(columns, index)
-    except (OSError, pyarrow.ArrowException) as error:
-        raise InputError(f"{path}, row {number + 1}: cannot read as Parquet ({error})") from error
-
-
-_TEXT_FORMATS: dict[str, Callable[[Path], Records]] = {
-    ".txt": _read_txt,
+_TEXT_FORMATS: dict[str, Callable[[Path, Layout], Records]] = {
+    ".txt": read_txt,
     ".csv": read_csv,
     ".tsv": read_tsv,
-    ".jsonl": _read_jsonl,
-    ".ndjson": _read_jsonl,
+    ".json": read_json,
+    ".jsonl": read_json_lines,
+    ".ndjson": read_json_lines,
 }
+_READ_ONCE = (".txt", ".csv", ".jsonl", ".ndjson")
+
+
+def records_of(path: Path, layout: Layout, fields: Sequence[str] | None) -> Records:
+    """`fields` are the dotted paths that will be looked up, or None for all."""
+    if path.is_fifo() and ending(path) not in _READ_ONCE:
+        raise InputError(f"{path} is a pipe, and only {', '.join(_READ_ONCE)} are read in one pass")
+    if reader := _TEXT_FORMATS.get(ending(path)):
+        return reader(path, layout)
+    if path.suffix.lower() == ".parquet":
+        from scad.corpus.parquet import read_parquet
+
+        return read_parquet(path, fields)
+    if path.suffix.lower() == ".xlsx":
+        from scad.corpus.workbook import read_xlsx
+
+        return read_xlsx(path, layout)
+    raise InputError(
+        f"{path}: unknown format; the name must end in {', '.join(_TEXT_FORMATS)} "
+        "(each with or without .gz), .parquet or .xlsx"
+    )

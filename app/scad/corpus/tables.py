@@ -1,123 +1,114 @@
-"""CSV and TSV. Parsing is strict, because a lenient parser merges or cuts texts in silence."""
+"""Rows of cells -> records under their header."""
 
-import csv
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
-from scad.corpus.lines import MAX_RECORD_CHARACTERS, read_lines, unreadable
-from scad.errors import InputError
+from scad.corpus.layout import TEXT_FIELDS, Layout, Records, place, unreadable
+from scad.corpus.lines import BYTE_ORDER_MARK
 
 DELIMITERS = ",;\t|"
+HEAD_ROWS = 20
 
-_NO_DELIMITER = "\0"  # read_lines lets no NUL through
-_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-_EXCEL_HINT = re.compile(r"sep=[,;\t|]\s*")
+Rows = Iterator[tuple[int, list[str]]]
 
-Table = Iterator[tuple[int, dict[str, str]]]
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    delimiter: str
-    quoted: bool = True
-    padded: bool = False
+_WORD = re.compile(r"[^\W_]+")
+_CELL_BOUNDARY = re.compile(f"[{DELIMITERS}]")
+_TIGHT_BOUNDARY = re.compile(rf"[{DELIMITERS}]\S")
+_HEADER_WORD = re.compile(
+    "(text|sentence|review|body|comment|content|customer|data|description|document|feedback|full"
+    "|input|message|phrase|post|query|raw|request|response|tweet|user|utterance)s?"
+)
 
 
-def read_csv(path: Path) -> Table:
-    """The header alone sets the delimiter, so one column of texts may hold any punctuation."""
-    lines = (line for _, line in read_lines(path))
-    header = next((line for line in lines if line.strip(DELIMITERS + ' "\r\n')), "")
-    unquoted = _QUOTED.sub("name", header)
-    delimiter = max(DELIMITERS, key=unquoted.count)
-    if delimiter not in unquoted:
-        delimiter = _NO_DELIMITER
-    yield from _records(path, _Dialect(delimiter, padded=f"{delimiter} " in unquoted))
+def names_texts(cells: Sequence[str], layout: Layout) -> bool:
+    """Whether a row has the name of the column in which the texts may be."""
+    fields = [f"{field.lower()}." for field in layout.fields]
+    return any(field.startswith(f"{name}.") for name in _names(cells) for field in fields if name)
 
 
-def read_tsv(path: Path) -> Table:
-    yield from _records(path, _Dialect("\t", quoted=_has_spreadsheet_quotes(path)))
+def header_index(rows: Sequence[Sequence[str]], layout: Layout) -> int | None:
+    """The first row that names the texts and is fuller than all above it, which are titles."""
+    fullest = 0
+    for index, cells in enumerate(rows):
+        filled = sum(map(bool, _names(cells)))
+        if filled > fullest and names_texts(cells, layout):
+            return index
+        fullest = max(fullest, filled)
+    return None
 
 
-def _has_spreadsheet_quotes(path: Path) -> bool:
-    """Whether a TSV's quotes enclose cells, or are plain characters as in GLUE.
-
-    One row cannot tell, so this reads the whole file.
-    """
-    widths: set[int] = set()
-    loose = escaped = False
-    for _, line in read_lines(path):
-        if not line.strip():
-            continue
-        cells = line.rstrip("\r\n").split("\t")
-        for cell in cells:
-            if _QUOTED.fullmatch(cell):
-                escaped |= not widths or '""' in cell[1:-1]
-            else:
-                loose |= '"' in cell
-        widths.add(len(cells))
-    if not loose or escaped or len(widths) > 1:
-        return True
-    try:
-        spanning = [
-            line
-            for line, record in _records(path, _Dialect("\t"))
-            if any("\n" in cell or "\r" in cell for cell in record.values())
-        ]
-    except InputError:
-        return False
-    if spanning:
-        cause = (
-            "the quote here may open one text of several lines, or be part of a text of one line; "
-            "save the file as .csv or .jsonl"
-        )
-        raise unreadable(path, spanning[0], cause)
-    return False
-
-
-def _records(path: Path, dialect: _Dialect) -> Table:
-    rows = _rows(path, dialect)
-    header_line, header = next(rows, (0, []))
-    if _EXCEL_HINT.fullmatch(dialect.delimiter.join(header)):
-        header_line, header = next(rows, (0, []))
-    names = [cell.strip().lower() for cell in header]
-    named = [name for name in names if name]
-    if len(set(named)) < len(named):
-        raise unreadable(path, header_line, f"a column name occurs twice in {named}")
-    last_named = max((index for index, name in enumerate(names) if name), default=0)
-    for line, cells in rows:
-        if len(cells) != len(names) or "".join(cells[last_named + 1 :]).strip():
-            expected = len(names) if len(cells) != len(names) else last_named + 1
+def table_records(path: Path, rows: Rows, layout: Layout) -> Records:
+    """`rows` are those that are not blank. Without a header, columns are named by number."""
+    head = list(islice(rows, HEAD_ROWS))
+    if not head:
+        return
+    if layout.header:
+        at = header_index([cells for _, cells in head], layout) or 0
+        (header_line, header), head = head[at], head[at + 1 :]
+        names = _names(header)
+        _check_header(path, header_line, header, [cells[0] for _, cells in head], layout)
+    else:
+        header_line, first = head[0]
+        names = [str(number) for number in range(1, len(first) + 1)]
+    named = set(names) - {""}
+    width = _filled_width(names)
+    for line, cells in chain(head, rows):
+        if len(cells) != len(names) or (width < len(cells) and "".join(cells[width:]).strip()):
             cause = (
-                f"{len(cells)} cell(s), but the header on line {header_line} has {expected}; "
-                "the header must come first, and a text that holds the delimiter or a line break "
-                "must be in double quotes"
+                f"{len(cells)} cell(s), but {place(path, header_line)} has "
+                f"{len(names) if len(cells) != len(names) else width}; a text that holds the "
+                "delimiter or a line break must be in double quotes"
             )
             raise unreadable(path, line, cause)
-        if len(named) == 1 or cells != header:
-            yield line, {name: cell for name, cell in zip(names, cells, strict=True) if name}
+        if layout.header and _repeats_header(cells, named):
+            names = _names(cells)
+            continue
+        cells[0] = cells[0].removeprefix(BYTE_ORDER_MARK)
+        record = dict(zip(names, cells, strict=True))
+        record.pop("", None)
+        yield line, record
 
 
-def _rows(path: Path, dialect: _Dialect) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with its first line."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    reader = csv.reader(
-        (line for _, line in read_lines(path)),
-        delimiter=dialect.delimiter,
-        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
-        skipinitialspace=dialect.padded,
-        strict=True,
-    )
-    start = 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
+def _names(cells: Sequence[str]) -> list[str]:
+    return [cell.removeprefix(BYTE_ORDER_MARK).strip().lower() for cell in cells]
+
+
+def _filled_width(names: Sequence[str]) -> int:
+    return max((number for number, name in enumerate(names, 1) if name), default=1)
+
+
+def _repeats_header(cells: Sequence[str], named: set[str]) -> bool:
+    """Where files were joined. A lone "text" may be a text, unless a byte-order mark leads it."""
+    first = cells[0].removeprefix(BYTE_ORDER_MARK).strip().lower()
+    if (first and first not in named) or set(_names(cells)) - {""} != named:
+        return False
+    return len(named) > 1 or cells[0].startswith(BYTE_ORDER_MARK)
+
+
+def _check_header(
+    path: Path, line: int, header: Sequence[str], below: Sequence[str], layout: Layout
+) -> None:
+    named = [name for name in _names(header) if name]
+    if len(set(named)) < len(named):
+        cause = f"a column name occurs twice in {[name[:60] for name in named[:30]]}"
+        raise unreadable(path, line, f"{cause}; if this row is no header, add --no-header")
+    if len(named) != 1 or names_texts(header, layout):
+        return
+    if not _heads_a_column(named[0], below):
         cause = (
-            f"a quote in this row does not close at the end of its cell (read to line "
-            f'{reader.line_num}); enclose the whole cell in quotes and write a quote in it as ""'
+            f"the first row, {named[0][:60]!r}, may be a title or a text and not a header; add "
+            f"--no-header if it is a text, name it with {layout.field_flag} if it is the header, "
+            "delete a title, or name a file with commas or semicolons .csv"
         )
-        raise unreadable(path, start, cause) from error
+        raise unreadable(path, line, cause)
+
+
+def _heads_a_column(name: str, below: Sequence[str]) -> bool:
+    """A title above a table, or a list with no header, also parses as one named column."""
+    words = _WORD.findall(name)
+    cells = {cell.strip('" ').lower() for row in below for cell in _CELL_BOUNDARY.split(row)}
+    table_below = bool(below) and all(map(_TIGHT_BOUNDARY.search, below))
+    usual = bool(words) and all(map(_HEADER_WORD.fullmatch, words))
+    return usual and not table_below and cells.isdisjoint(TEXT_FIELDS)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from scad.calibration import digest
-from scad.corpus import read_labelled
+from scad.corpus import Layout, read_labelled
 from scad.errors import InputError
 
 _MOST_CLASSES = 1_000
@@ -35,10 +35,10 @@ class Split:
 
 
 def read_examples(
-    path: Path, text_field: str | None, label_field: str
+    path: Path, layout: Layout, label_field: str
 ) -> tuple[tuple[str, ...], list[Example]]:
     """Classes are numbered in the order of their names, which is numeric if all are numbers."""
-    rows = list(read_labelled(path, text_field, label_field))
+    rows = list(read_labelled(path, layout, label_field))
     counts = Counter(label for _, label in rows)
     if len(counts) < 2:
         found = f"only the label {rows[0][1][:60]!r}" if rows else "no texts"

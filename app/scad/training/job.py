@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from scad.classifier.device import cpu_limit
+from scad.corpus import Layout
 from scad.errors import DeviceError
 from scad.export.checkpoint import load_base
 from scad.progress import note
@@ -28,7 +29,7 @@ class FinetuneJob:
     data: Path
     out: Path
     revision: str | None = None
-    text_field: str | None = None
+    layout: Layout = field(default_factory=Layout)
     label_field: str = "label"
     fraction: float = 1.0
     validation_share: float = 0.1
@@ -54,7 +55,7 @@ class Outcome:
 def finetune(job: FinetuneJob) -> Outcome:
     device, regimen = _choose_device(job.device), job.regimen
     torch.set_num_threads(job.threads or cpu_limit())
-    labels, examples = read_examples(job.data, job.text_field, job.label_field)
+    labels, examples = read_examples(job.data, job.layout, job.label_field)
     split = split_examples(labels, examples, job.validation_share, job.fraction, regimen.seed)
     settings = asdict(regimen) | {
         name: getattr(job, name) for name in ("model", "revision", "fraction", "validation_share")
