@@ -12,7 +12,7 @@ run: install
 		--traffic examples/reviews.jsonl --max-texts 2000 --max-tokens 250000 --out models/demo
 	$(BIN)/scad serve models/demo --port $(PORT)
 
-test: install
+test: install $(VENV)/valkey-sought
 	$(BIN)/pytest
 
 install: $(VENV)/installed
@@ -20,6 +20,13 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	touch $@
+
+# The shared memory's tests start a real server, and say that they skip where there is none.
+$(VENV)/valkey-sought: | install
+	command -v valkey-server || test -x $(BIN)/valkey-server || { \
+		micromamba create -qy -p $(VENV)/valkey -c conda-forge valkey-server \
+		&& ln -s ../valkey/bin/valkey-server $(BIN)/; } || echo "No valkey-server: its tests will skip."
 	touch $@
 
 lint: install

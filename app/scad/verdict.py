@@ -30,7 +30,10 @@ class Repaired:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """`family` is the memory's opaque name for the search that the text belongs to."""
+    """`family` is the memory's opaque name for the search that the text belongs to.
+
+    `tokens` counts those of all its windows.
+    """
 
     reject: bool
     score: float
@@ -46,6 +49,7 @@ class Verdict:
     reason: Reason | None = None
     repaired: Repaired | None = None
     family: str | None = None
+    tokens: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         """The JSON form, shared by `POST /v1/score` and `scad score`."""
