@@ -30,6 +30,19 @@ def test_names_come_from_the_file(tmp_path):
     assert (labels, [example.label for example in examples]) == (("glad", "sad"), [1, 0, 1])
 
 
+def test_a_list_of_one_label_is_that_label(tmp_path):
+    rows = '{"text": "a", "label": ["bad"]}\n{"text": "b", "label": ["good"]}\n'
+    (tmp_path / "doccano.jsonl").write_text(rows)
+    examples = read_examples(tmp_path / "doccano.jsonl", Layout(), "label")
+    assert examples == (("bad", "good"), [Example("a", 0), Example("b", 1)])
+
+
+def test_without_a_header_labels_go_by_their_column(tmp_path):
+    (tmp_path / "labelled.txt").write_text("a\t0\nb\t1\n")
+    examples = read_examples(tmp_path / "labelled.txt", Layout("1", header=False), "2")
+    assert examples == (("0", "1"), [Example("a", 0), Example("b", 1)])
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -54,7 +54,7 @@ def read_rows(
     """
     path = Path(path)
     layout = layout if isinstance(layout, Layout) else Layout(layout)
-    for line, texts, kept in read_entries(path, layout, keep):
+    for line, texts, kept, _ in read_entries(path, layout, keep):
         if skipped is not None:
             skipped.records += 1
         if not isinstance(texts, RecordError):
@@ -74,7 +74,7 @@ def read_labelled(path: Path, layout: Layout, label_field: str) -> Iterator[tupl
     line, first = next(read_records(path, layout, ()), (0, {}))
     if [name.lower() for name in first] == [label_field.lower()]:
         raise unreadable(path, line, f"there is no text beside {label_field!r}")
-    for line, texts, kept in read_entries(path, layout, [label_field]):
+    for line, texts, kept, _ in read_entries(path, layout, [label_field]):
         try:
             if isinstance(texts, RecordError):
                 raise texts

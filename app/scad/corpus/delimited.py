@@ -11,7 +11,7 @@ from pathlib import Path
 from scad.corpus.layout import Layout, Records, unreadable
 from scad.corpus.limits import LONG_RECORD, MAX_RECORD_CHARACTERS
 from scad.corpus.lines import BYTE_ORDER_MARK, Lines, read_lines
-from scad.corpus.tables import DELIMITERS, HEAD_ROWS, Rows, header_index, table_records
+from scad.corpus.tables import DELIMITERS, HEAD_ROWS, Rows, header_index, names_texts, table_records
 from scad.errors import InputError
 
 _NO_DELIMITER = "\0"  # read_lines lets no NUL through
@@ -38,6 +38,11 @@ def read_csv(path: Path, layout: Layout) -> Records:
 
 
 def read_tsv(path: Path, layout: Layout) -> Records:
+    _, first = next(read_lines(path, layout.encoding), (0, ""))
+    cells = re.split("[,;]", first.replace('"', ""), maxsplit=1000)
+    if "\t" not in first and len(cells) > 1 and names_texts(cells, layout):
+        yield from read_csv(path, layout)
+        return
     dialect = _Dialect("\t", quoted=_has_spreadsheet_quotes(path, layout))
     lines = read_lines(path, layout.encoding)
     lines = (pair for pair in lines if pair[0] > 1 or not _is_hint(pair[1]))

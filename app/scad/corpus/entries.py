@@ -16,11 +16,12 @@ _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 class Entry(NamedTuple):
-    """`kept` has the other fields that were asked for, but for those that the record lacks."""
+    """`kept` has the fields that were asked for, but for those that the record lacks."""
 
     line: int
     texts: list[str] | RecordError
     kept: dict[str, object]
+    field: str | None = None
 
 
 def read_entries(path: Path, layout: Layout, keep: Sequence[str] = ()) -> Iterator[Entry]:
@@ -60,7 +61,7 @@ def _entries(path: Path, layout: Layout, keep: Sequence[str]) -> Iterator[Entry]
             texts = texts_at(record, field, layout.field_flag)
         except RecordError as error:
             texts = _with_hint(path, error, layout)
-        yield Entry(line, texts, _kept(record, keep) if keep else {})
+        yield Entry(line, texts, _kept(record, keep) if keep else {}, field)
 
 
 def _first_present(record: Record, fields: Sequence[str]) -> str | None:

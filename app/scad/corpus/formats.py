@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from scad.corpus.delimited import read_csv, read_tsv
-from scad.corpus.json_files import read_json, read_json_lines
+from scad.corpus.json_files import read_json
 from scad.corpus.layout import Layout, Records, ending
 from scad.corpus.plain_text import read_txt
 from scad.errors import InputError
@@ -14,10 +14,10 @@ _TEXT_FORMATS: dict[str, Callable[[Path, Layout], Records]] = {
     ".csv": read_csv,
     ".tsv": read_tsv,
     ".json": read_json,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
 }
-_READ_ONCE = (".txt", ".csv", ".jsonl", ".ndjson")
+_READ_ONCE = (".txt", ".csv", ".json", ".jsonl", ".ndjson")
 
 
 def records_of(path: Path, layout: Layout, fields: Sequence[str] | None) -> Records:

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -43,9 +44,13 @@ def undecoded(text: str, encoding: str) -> str | None:
     return f"not {encoding.upper()} text (byte {ord(found.group()) & 0xFF:#04x}); {_REMEDY}"
 
 
-def numbered(path: Path, file: IO[str]) -> Lines:
-    """(number, line with its ending). LF, CRLF and CR end a line; nothing else does."""
-    for number, line in enumerate(iter(partial(file.readline, MAX_RECORD_CHARACTERS + 1), ""), 1):
+def numbered(path: Path, file: IO[str], read: str = "", first: int = 1) -> Lines:
+    """(number, line with its ending). LF, CRLF and CR end a line; nothing else does.
+
+    `read` is the line numbered `first`, if the caller has taken that from the file.
+    """
+    rest = iter(partial(file.readline, MAX_RECORD_CHARACTERS + 1), "")
+    for number, line in enumerate(chain([read], rest) if read else rest, first):
         if len(line) > MAX_RECORD_CHARACTERS:
             raise unreadable(path, number, LONG_RECORD)
         yield number, line

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from scad.corpus.layout import TEXT_FIELDS, Layout, Records, place, unreadable
 from scad.corpus.lines import BYTE_ORDER_MARK
+from scad.progress import note
 
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 20
@@ -33,7 +34,7 @@ def header_index(rows: Sequence[Sequence[str]], layout: Layout) -> int | None:
     fullest = 0
     for index, cells in enumerate(rows):
         filled = sum(map(bool, _names(cells)))
-        if filled > fullest and names_texts(cells, layout):
+        if (filled > fullest or filled == fullest == 1) and names_texts(cells, layout):
             return index
         fullest = max(fullest, filled)
     return None
@@ -47,6 +48,8 @@ def table_records(path: Path, rows: Rows, layout: Layout) -> Records:
     if layout.header:
         at = header_index([cells for _, cells in head], layout) or 0
         (header_line, header), head = head[at], head[at + 1 :]
+        if at:
+            note(f"{path}: taking {place(path, header_line)} as the header, below a title")
         names = _names(header)
         _check_header(path, header_line, header, [cells[0] for _, cells in head], layout)
     else:
@@ -61,11 +64,14 @@ def table_records(path: Path, rows: Rows, layout: Layout) -> Records:
                 f"{len(names) if len(cells) != len(names) else width}; a text that holds the "
                 "delimiter or a line break must be in double quotes"
             )
+            if layout.header and not names_texts(names, layout):
+                cause += ", and a file with no header needs --no-header"
             raise unreadable(path, line, cause)
         if layout.header and _repeats_header(cells, named):
             names = _names(cells)
             continue
-        cells[0] = cells[0].removeprefix(BYTE_ORDER_MARK)
+        if cells[0].startswith(BYTE_ORDER_MARK):
+            cells[0] = cells[0][1:]
         record = dict(zip(names, cells, strict=True))
         record.pop("", None)
         yield line, record

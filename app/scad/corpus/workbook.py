@@ -1,6 +1,8 @@
 """One sheet of an Excel workbook."""
 
 import zipfile
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -34,10 +36,11 @@ def read_xlsx(path: Path, layout: Layout) -> Records:
 
 def _choose_sheet(path: Path, workbook: CalamineWorkbook, layout: Layout) -> CalamineSheet | None:
     """The one named, or the only visible one with cells, or the only one that names the texts."""
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if layout.sheet in workbook.sheet_names:
-        return workbook.get_sheet_by_name(layout.sheet)
+        return load(layout.sheet)
     visible = (
-        workbook.get_sheet_by_name(about.name)
+        load(about.name)
         for about in workbook.sheets_metadata
         if (about.typ, about.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     )
@@ -55,7 +58,8 @@ def _names_texts(sheet: CalamineSheet, layout: Layout) -> bool:
 
 
 def _rows(sheet: CalamineSheet) -> Rows:
-    for number, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterable[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, values in enumerate(rows, 1):
         cells = [_shown(value) for value in values]
         if "".join(cells).strip():
             yield number, cells

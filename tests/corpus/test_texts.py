@@ -2,32 +2,22 @@ import csv
 import gzip
 import io
 import json
+import os
+import threading
 from collections import Counter
-from pathlib import Path
+from unittest import mock
 
 import pyarrow
 import pyarrow.parquet
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from scad.corpus import Row, read_records, read_rows, sample_rows
-from scad.corpus.limits import MAX_RECORD_CHARACTERS
+from scad.corpus import Layout, Row, json_files, read_records, read_rows, sample_rows
 from scad.errors import InputError
+from tests.corpus.reading import texts
 
 AWKWARD = ['"Great", she said; twice', "two\nlines", "a\ttab", "NA", " café\u2028😀 ", '5" disk']
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name: str, content: str | bytes) -> Path:
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-def texts(path, field=None):
-    return [row.text for row in read_rows(path, field)]
 
 
 @pytest.mark.parametrize(
@@ -48,6 +38,19 @@ def texts(path, field=None):
         ("a.tsv", '"text"\t"label"\n"good, fun"\t1\n"bad"\t0\n'),
         ("a.jsonl", '\ufeff{"Text": "good, fun", "n": 1}\r\n\r\n{"text": "bad"}'),
         ("a.jsonl", '{"inputs": ["good, fun", "bad"]}\n{"inputs": []}\n'),
+        ("a.csv", 'Export of May,\n\n# by: shop\ntext,label\n"good, fun",1\nbad,0\n'),
+        ("a.csv", "Reviews, all\nid;text\n1;good, fun\n2;bad\n"),
+        ("a.csv", "Export of May\ntext\ngood, fun\nbad\n"),
+        ("a.csv", '\ufefftext,label\n"good, fun",1\n\ufeff"Label","Text"\n0,bad\n'),
+        ("a.csv", "\ufefftext\ngood, fun\n\ufefftext\nbad\n"),
+        ("a.tsv", 'text,label\n"good, fun",1\nbad,0\n'),
+        ("a.txt", "\ufeffgood, fun\n\ufeffbad\n"),
+        ("a.json", '\ufeff[\n {\n  "text": "good, fun", "n": NaN\n },\n {"text": "bad"}\n]\n'),
+        ("a.json", '["good, fun"]["bad"][]'),
+        ("a.json", '{"text": "good, fun"}\n\ufeff{"text": "bad"}\n'),
+        ("a.json", '{\n "text": "good, fun"\n}\n{\n "text": "bad"\n}\n'),
+        ("a.json", '{"inputs": [\n"good, fun", "bad"]}'),
+        ("a.jsonl", '[{"text": "good, fun"}, {"text": "bad"}]'),
         ("a.ndjson", '"good, fun"\n"bad"\n'),
     ],
 )
@@ -113,7 +116,7 @@ def test_an_empty_file_has_no_texts(write, name):
 )
 def test_a_dotted_path_reads_request_logs(write, record):
     path = write("log.jsonl", json.dumps(record))
-    assert list(read_rows(path, "request.inputs")) == [Row("a", 1), Row("b", 1)]
+    assert list(read_rows(path, Layout("request.inputs"))) == [Row("a", 1), Row("b", 1)]
 
 
 def test_parquet(tmp_path):
@@ -141,7 +144,6 @@ def test_parquet(tmp_path):
         ("a.csv", "text,label\ngood, fun,1\n", "line 2: 3 cell"),
         ("a.csv", "id,text,note\n1,good, fun,\n", "line 2: 4 cell"),
         ("a.csv", "text,label\nbroken\nline,1\n", "line 2: 1 cell"),
-        ("a.csv", "Reviews\ntext\ngood\n", "may be a title"),
         ("a.csv", "Reviews\nbody,stars\ngood,1\n", "may be a title"),
         ("a.csv", "A fine film.\nA dull one.\n", "may be a title or a text"),
         ("a.csv", "text,Text\na,b\n", "line 1: a column name occurs twice"),
@@ -152,7 +154,12 @@ def test_parquet(tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"review": "b"}\n', "line 2: no 'text'; found 'review'"),
         ("a.jsonl", '{"text": 5}\n', "line 1: 'text' holds a value of type int"),
         ("a.jsonl", '{"request": {"inputs": "a"}}\n', "found 'inputs'"),
-        ("a.jsonl", '[{"text": "a"}]\n', "line 1: each record must be one JSON object"),
+        ("a.jsonl", "[1]\n", "line 1: each record must be one JSON object"),
+        ("a.json", '[{"text": "a"}, {"text": "b', "record 2: not JSON"),
+        ("a.json", '[{"text": "a"}', "record 2: not JSON .* is the file whole"),
+        ("a.json", b'["caf\xe9"]', "record 1: not UTF-8 .* --encoding"),
+        ("a.jsonl", b'"caf\xe9"', "line 1: not UTF-8 .* --encoding"),
+        ("a.xlsx", "text\n", "cannot read as an Excel workbook"),
         pytest.param("a.jsonl", "[" * 100_000, "line 1: not JSON", id="nested"),
         ("a.parquet", "text\n", "cannot read as Parquet"),
         ("a.docx", "", "unknown format"),
@@ -169,11 +176,6 @@ def test_unreadable_files_name_the_file_line_and_cause(write, name, content, mes
 def test_a_missing_file_is_an_input_error(tmp_path, name):
     with pytest.raises(InputError, match="No such file"):
         texts(tmp_path / name)
-
-
-def test_an_endless_line_is_refused(write):
-    with pytest.raises(InputError, match="line 1: longer than the limit"):
-        texts(write("a.txt", "a" * (MAX_RECORD_CHARACTERS + 1)))
 
 
 def test_text_field_confirms_an_odd_header(write):
@@ -197,3 +199,22 @@ def test_samples_are_seeded_uniform_and_in_file_order(write):
     assert all(240 < count < 360 for count in counts.values())
     with pytest.raises(InputError, match="at least 1"):
         sample_rows(path, 0, seed=0)
+
+
+@given(st.lists(st.text(), min_size=1), st.sampled_from([None, 0, 2]), st.integers(1, 9))
+def test_a_json_array_reads_alike_wherever_its_blocks_end(
+    tmp_path_factory, expected, indent, block
+):
+    path = tmp_path_factory.getbasetemp() / "array.json"
+    path.write_text(json.dumps([{"n": 10, "text": text} for text in expected], indent=indent))
+    with mock.patch.object(json_files, "_BLOCK_CHARACTERS", block):
+        assert list(read_rows(path)) == [Row(text, n) for n, text in enumerate(expected, 1)]
+
+
+def test_a_named_pipe_is_read_or_refused_by_its_format(tmp_path):
+    for name in ("a.jsonl", "a.tsv"):
+        os.mkfifo(tmp_path / name)
+    threading.Thread(target=(tmp_path / "a.jsonl").write_text, args=['"a"'], daemon=True).start()
+    assert texts(tmp_path / "a.jsonl") == ["a"]
+    with pytest.raises(InputError, match="is a pipe"):
+        texts(tmp_path / "a.tsv")
