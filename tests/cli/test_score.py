@@ -1,7 +1,9 @@
+import csv
 import json
 import subprocess
 import sys
 
+import pyarrow.parquet
 import pytest
 
 from tests import tiny
@@ -28,10 +30,28 @@ def test_verdicts_come_in_input_order(tiny_artifact, tiny_guard, demo_texts, tmp
 
 
 def test_the_texts_before_a_bad_line_are_scored(tiny_artifact, tmp_path):
-    (tmp_path / "texts.jsonl").write_text('{"text": "good"}\n' * 20 + '{"text": \n')
-    result = tiny.scad("score", tiny_artifact, tmp_path / "texts.jsonl")
+    (tmp_path / "texts.csv").write_text("text\n" + "good\n" * 20 + '"cut')
+    result = tiny.scad("score", tiny_artifact, tmp_path / "texts.csv")
     assert (result.exit_code, len(result.stdout.splitlines())) == (1, 20)
-    assert "line 21" in result.stderr
+    assert "line 22" in result.stderr
+
+
+def test_verdicts_join_their_rows_by_a_kept_column(tiny_artifact, tiny_guard, demo_texts, tmp_path):
+    texts = demo_texts[1000:1050]
+    with (tmp_path / "in.csv").open("w", encoding="utf-16", newline="") as file:
+        csv.writer(file).writerows((f"{n:03}", text) for n, text in enumerate(texts))
+    layout = "--no-header", "--text-field", 2, "--encoding", "utf-16"
+    out = "--keep", 1, "--out", tmp_path / "out.parquet"
+    result = tiny.scad("score", tiny_artifact, tmp_path / "in.csv", *layout, *out)
+    assert (result.exit_code, result.stdout) == (0, "")
+    table = pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pydict()
+    assert table["1"] == [f"{n:03}" for n in range(50)]
+    assert table["score"] == pytest.approx([v.score for v in tiny_guard.score(texts)], abs=1e-3)
+
+
+def test_an_unknown_encoding_is_named(tmp_path):
+    result = tiny.scad("score", tmp_path, tiny.REVIEWS, "--encoding", "base64")
+    assert "'base64' is not a text encoding" in result.stderr
 
 
 def test_a_folder_that_is_no_artifact_is_named(tmp_path):
