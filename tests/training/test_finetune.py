@@ -63,7 +63,7 @@ def test_the_weight_separates_the_classes_and_keeps_the_accuracy(tiny_checkpoint
 @pytest.mark.parametrize("kind", ["distilbert", "roberta"])
 def test_transformers_loads_the_result_and_the_printed_command_guards_it(kind, data, tmp_path):
     out = tmp_path / "my model"
-    flags = "--fraction", 0.7, "--separation-weight", 0.5
+    flags = "--fraction", 0.9, "--epochs", 5, "--separation-weight", 0.01
     result = finetune(make_base(tmp_path, kind), data, out, *flags)
     assert result.exit_code == 0, result.stderr
     held_out, trained_on = (
@@ -71,17 +71,18 @@ def test_transformers_loads_the_result_and_the_printed_command_guards_it(kind, d
         for name in ("held-out", "trained-on")
     )
     assert len(held_out) + len(trained_on) == ROWS
-    assert len(trained_on) == pytest.approx(0.7 * 0.9 * ROWS, abs=10)
+    assert len(trained_on) == pytest.approx(0.9 * 0.9 * ROWS, abs=10)
     assert set(held_out).isdisjoint(trained_on)
 
     command = shlex.split(result.stdout.partition("To guard it: scad")[2])
-    assert tiny.scad(*command, "--detector", "kde", "--false-alarm-rate", 0.05).exit_code == 0
+    assert command[-4:-2] == ["--false-alarm-rate", "0.02"]
+    assert tiny.scad(*command, "--detector", "kde").exit_code == 0
     texts = [row["text"] for row in SHORT[ROWS:][:400]]
     verdicts = Guard.load(command[-1], "cpu", threads=1).score(texts)
     own = [answer["label"] for answer in transformers.pipeline("text-classification", out)(texts)]
-    assert set(own) <= {"bad", "good", "numbers"}
+    assert {"bad", "good"} <= set(own) <= {"bad", "good", "numbers"}
     assert np.mean([verdict.label == o for verdict, o in zip(verdicts, own, strict=True)]) > 0.97
-    assert 0.02 <= np.mean([verdict.reject for verdict in verdicts]) <= 0.1
+    assert np.mean([verdict.reject for verdict in verdicts]) <= 0.06
 
 
 def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(base, data, tmp_path):

@@ -1,7 +1,6 @@
 """`scad finetune`"""
 
 import os
-import shlex
 from dataclasses import fields
 from typing import Any
 
@@ -45,7 +44,12 @@ from scad.cli import options
     help="How often to save. After a kill, the same command resumes from the last save.",
 )
 @options.layout_options
-@click.option("--label-field", metavar="NAME", default="label", help="The column of classes.")
+@click.option(
+    "--label-field",
+    metavar="NAME",
+    default="label",
+    help="The column or dotted path of the classes.",
+)
 @options.seed_option
 @options.device_option
 @options.threads_option
@@ -55,12 +59,11 @@ def command(**settings: Any) -> None:
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from scad.training.job import HELD_OUT_FILE, TRAINED_ON_FILE, FinetuneJob, finetune
     from scad.training.loop import Regimen
+    from scad.training.next_step import next_step
 
     regimen = Regimen(**{field.name: settings.pop(field.name) for field in fields(Regimen)})
     job = FinetuneJob(regimen=regimen, **settings)
     outcome = finetune(job)
-    texts = "--traffic", job.out / HELD_OUT_FILE, "--reference", job.out / TRAINED_ON_FILE
-    guard = "scad", "fit", "--model", job.out, *texts, "--out", f"{job.out}-guard"
     click.echo(
         f"Wrote {job.out}, trained on {outcome.trained_on:,} texts\n"
         f"Classes: {', '.join(map(repr, outcome.labels))}\n"
@@ -69,5 +72,5 @@ def command(**settings: Any) -> None:
         f"Fisher ratio of Z: {outcome.fisher_ratio:.2f}\n"
         f"{HELD_OUT_FILE} ({outcome.held_out:,} rows) and {TRAINED_ON_FILE} hold your texts; "
         "move them out before you share the folder.\n"
-        f"To guard it: {shlex.join(map(str, guard))}"
+        f"{next_step(job, outcome)}"
     )

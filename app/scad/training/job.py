@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from scad.calibration import digest
 from scad.classifier.device import cpu_limit
 from scad.corpus import Layout
 from scad.errors import DeviceError
@@ -41,12 +42,14 @@ class FinetuneJob:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Counts are rows. The figures are those of the validation texts."""
+    """Counts are rows, unless distinct. The figures are those of the validation texts."""
 
     labels: tuple[str, ...]
     trained_on: int
     validated_on: int
     held_out: int
+    distinct_held_out: int
+    classes_answered: int
     accuracy: float
     majority_accuracy: float
     fisher_ratio: float
@@ -72,11 +75,14 @@ def finetune(job: FinetuneJob) -> Outcome:
         train(base.model.to(device), training, regimen, work, job.save_seconds)
 
         logits, pooled = predict(base.model, validation, regimen.batch_size)
+        held_out = split.validation + split.spare
         outcome = Outcome(
             labels,
             trained_on=len(split.training),
             validated_on=len(split.validation),
-            held_out=len(split.validation) + len(split.spare),
+            held_out=len(held_out),
+            distinct_held_out=len({digest(example.text) for example in held_out}),
+            classes_answered=len(np.unique(logits.argmax(axis=1))),
             accuracy=float(np.mean(logits.argmax(axis=1) == validation.classes)),
             majority_accuracy=float(np.bincount(validation.classes).max() / len(logits)),
             fisher_ratio=fisher_ratio(pooled, validation.classes),
@@ -85,7 +91,7 @@ def finetune(job: FinetuneJob) -> Outcome:
             base.model.save_pretrained(folder)
             base.tokenizer.save_pretrained(folder)
             _write_texts(folder / TRAINED_ON_FILE, split, split.training)
-            _write_texts(folder / HELD_OUT_FILE, split, split.validation + split.spare)
+            _write_texts(folder / HELD_OUT_FILE, split, held_out)
             record = {"settings": settings, "outcome": asdict(outcome)}
             (folder / RECORD_FILE).write_text(json.dumps(record, indent=1) + "\n")
     return outcome
