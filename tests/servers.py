@@ -28,11 +28,12 @@ def wait_until(condition: Callable[[], Any], patience: float = PATIENCE) -> Any:
 
 
 class Endpoints:
-    """A running server's addresses. For `scad serve` the two are the same."""
+    """A running server's addresses. Without an admin port the two are the same."""
 
-    def __init__(self, url: str, admin_url: str) -> None:
+    def __init__(self, url: str, admin_url: str, *, is_gateway: bool = False) -> None:
         self.url = url
         self.admin_url = admin_url
+        self.scoring_url = admin_url if is_gateway else url
         self.client = httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False)
 
     def admin(self, path: str) -> httpx.Response:
@@ -51,7 +52,12 @@ class Endpoints:
         return sum(values)
 
     def score(self, *texts: str) -> httpx.Response:
-        return self.client.post(f"{self.admin_url}/v1/score", json={"texts": texts})
+        return self.client.post(f"{self.scoring_url}/v1/score", json={"texts": texts})
+
+    def predict(
+        self, inputs: object, headers: Mapping[str, str] | None = None, **fields: object
+    ) -> httpx.Response:
+        return self.client.post("/predict", json={"inputs": inputs, **fields}, headers=headers)
 
 
 class Server(Endpoints):
@@ -74,7 +80,9 @@ class Server(Endpoints):
             self.process.kill()
             raise
         (ready,) = self.events("ready")
-        super().__init__(ready["url"], ready.get("admin_url", ready["url"]))
+        super().__init__(
+            ready["url"], ready.get("admin_url", ready["url"]), is_gateway=arguments[0] == "gateway"
+        )
 
     def events(self, name: str) -> list[dict[str, Any]]:
         entries = (json.loads(line) for line in self.log_lines.copy() if line.startswith("{"))

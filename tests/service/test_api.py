@@ -1,9 +1,11 @@
 import gzip
 import math
 import re
+import socket
 
 import pytest
 
+from scad.service.http.listener import bind
 from tests.servers import PATIENCE, wait_until
 from tests.service import wire
 
@@ -13,26 +15,24 @@ JSON = {"content-type": "application/json"}
 
 def assert_same(result, verdict):
     expected = verdict.as_dict()
+    if repaired := expected["repaired"]:
+        repaired["confidence"] = pytest.approx(repaired["confidence"], abs=1e-3)
     assert result.keys() == expected.keys()
     for key, value in expected.items():
         assert result[key] == (pytest.approx(value, abs=1e-3) if type(value) is float else value)
 
 
-def test_answers_with_the_guards_verdicts_in_order(shared, tiny_guard, demo_texts, bad):
+def test_answers_with_the_guards_verdicts_in_order(shared, fused_guard, demo_texts, bad):
     texts = [*demo_texts[:120], bad, " ".join(demo_texts[:100]), "ok"]
     answer = shared.score(*texts).json()
-    assert answer["artifact"] == tiny_guard.artifact.manifest.id
-    for result, verdict in zip(answer["results"], tiny_guard.score(texts), strict=True):
+    assert answer["artifact"] == fused_guard.artifact.manifest.id
+    for result, verdict in zip(answer["results"], fused_guard.score(texts), strict=True):
         assert_same(result, verdict)
 
 
-def test_reads_a_long_text_to_its_end(start, tiny_guard, good):
-    server = start()
-    text = f"{good} " * (19_000 // (len(good) + 1)) + "zq xv terrbile"
-    assert_same(server.score(text).json()["results"][0], tiny_guard.score([text])[0])
-    (windows,) = tiny_guard.split([text])
-    assert len(windows) > 1
-    assert sum(map(len, server.guard.batches)) == len(windows)
+def test_reads_a_long_text_to_its_end(shared, fused_guard, good, bad):
+    text = f"{good} " * (18_000 // (len(good) + 1)) + bad
+    assert_same(shared.score(text).json()["results"][0], fused_guard.score([text])[0])
 
 
 def test_padding_with_spaces_hides_nothing(shared, bad):
@@ -72,6 +72,18 @@ def test_a_bad_body_is_refused_and_not_echoed(shared, body, status):
     assert response.status_code == status
     assert response.json().keys() == {"error", "code"}
     assert "secret" not in response.text
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "named"),
+    [
+        ("/v1/score", {"texts": ["a", "b", None]}, "texts.2: item 2 is not a text"),
+        ("/predict", {"inputs": ["a", "b", None]}, "item 2 is not a text"),
+        ("/predict", {"inputs": [["a"], [7]]}, "item 1 is not a text"),
+    ],
+)
+def test_an_item_that_is_no_text_is_named(shared, path, body, named):
+    assert named in shared.client.post(path, json=body).json()["error"]
 
 
 def test_only_plain_json_is_read(shared):
@@ -134,6 +146,14 @@ def test_an_endless_header_ends_the_connection(start, before):
             connection.sendall(b"x" * 2**16)
 
 
+@pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="needs Linux")
+def test_the_kernel_is_told_to_drop_a_client_that_never_reads():
+    with bind("127.0.0.1", 0) as bound:
+        bound.listen()
+        with socket.create_connection(bound.getsockname()), bound.accept()[0] as accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT) == 75_000
+
+
 def test_pipelined_requests_are_answered_in_order(shared):
     last = wire.request(b"/v1/score", b"{}", wire.JSON, b"Connection: close")
     with shared.send(wire.score_request("fine") + last).makefile("rb") as answers:
@@ -162,9 +182,9 @@ def test_keeps_a_safe_request_id_and_replaces_any_other(shared):
     assert re.fullmatch("[0-9a-f]{16}", answered('a "text"'))
 
 
-def test_info_names_what_serves(shared, tiny_guard):
+def test_info_names_what_serves(shared, fused_guard):
     info = shared.admin("/v1/info").json()
-    assert info["device"] == tiny_guard.classifier.device
+    assert info["device"] == fused_guard.classifier.device
     assert (info["mode"], info["limits"]["max_texts"]) == ("enforce", 256)
 
 

@@ -1,9 +1,11 @@
 import random
+import threading
 
 import psutil
 import pytest
 
-from tests.servers import serve, wait_until
+from scad.service.queue.schedule import estimate_tokens
+from tests.servers import PATIENCE, serve, wait_until
 from tests.service import wire
 
 FILLER = wire.score_request("fine")
@@ -20,19 +22,21 @@ def queue_up(server, requests):
     return connections
 
 
-def test_callers_share_batches_and_get_their_own_verdicts(start, tiny_guard, demo_texts):
+def test_callers_share_batches_and_get_their_own_verdicts(start, fused_guard, demo_texts):
     server = start()
     texts = [*demo_texts[:30], " ".join(demo_texts[:60])]
     connections = queue_up(server, map(wire.score_request, texts))
     server.guard.release()
     for connection, text in zip(connections, texts, strict=True):
         (result,) = wire.reply(connection).json()["results"]
-        (alone,) = tiny_guard.score([text])
+        (alone,) = fused_guard.score([text])
         assert result["reject"] == alone.reject
         assert result["score"] == pytest.approx(alone.score, abs=1e-3)
     assert max(map(len, server.guard.batches)) > 4
-    budget = tiny_guard.classifier.batch_tokens
-    assert all(len(batch) == 1 or sum(map(len, batch)) <= budget for batch in server.guard.batches)
+    budget = fused_guard.classifier.batch_tokens
+    assert all(
+        sum(map(estimate_tokens, batch)) <= budget for batch in server.guard.batches if batch[1:]
+    )
 
 
 def test_a_lone_surrogate_fails_only_its_caller(start):
@@ -43,14 +47,27 @@ def test_a_lone_surrogate_fails_only_its_caller(start):
     assert [wire.reply(other).status for other in others] == [200, 200]
 
 
-def test_a_short_request_overtakes_huge_ones_before_they_are_tokenized(start, demo_texts):
+def test_other_requests_are_served_while_the_longest_texts_hold_every_lane(start, demo_texts):
+    server, finish = start(), threading.Event()
+    longest = " ".join(demo_texts[:300])[:20_000]
+    server.guard.before = lambda texts: longest in texts and finish.wait(PATIENCE)
+    huge = [server.send(wire.score_request(longest, longest)) for _ in range(2)]
+    wait_until(lambda: len(server.guard.batches) == server.guard.classifier.lanes)
+    assert server.score("overtaker").status_code == 200
+    assert len(server.score(*demo_texts[:100]).json()["results"]) == 100
+    assert server.guard.scored.count(longest) == server.guard.classifier.lanes
+    finish.set()
+    assert [wire.reply(one).status for one in huge] == [200, 200]
+
+
+def test_one_large_request_uses_every_lane(start, demo_texts):
     server = start()
-    huge = wire.score_request(*[" ".join(demo_texts[:300])[:20_000]] * 20)
-    *_, short = queue_up(server, [huge, huge, huge, wire.score_request("overtaker")])
+    server.guard.hold()
+    connection = server.send(wire.score_request(*demo_texts[:200]))
+    wait_until(lambda: len(server.guard.batches) == server.guard.classifier.lanes)
     server.guard.release()
-    assert wire.reply(short).status == 200
-    lanes = server.guard.classifier.lanes
-    assert server.guard.split_texts.index("overtaker") <= lanes + 3
+    assert wire.reply(connection).status == 200
+    assert sorted(server.guard.scored) == sorted(demo_texts[:200])
 
 
 def test_texts_of_clients_that_left_are_not_computed(start):
@@ -60,11 +77,11 @@ def test_texts_of_clients_that_left_are_not_computed(start):
     wait_until(lambda: server.metric("scad_requests_total", status="499") == 50)
     server.guard.release()
     assert server.score("fine").status_code == 200
-    assert "gone" not in server.guard.split_texts
+    assert "gone" not in server.guard.scored
 
 
-def test_a_full_queue_answers_429(start, two_lanes):
-    server = start(max_queue_requests=two_lanes.classifier.lanes + 1)
+def test_a_full_queue_answers_429(start, fused_guard):
+    server = start(max_queue_requests=fused_guard.classifier.lanes + 1)
     (last,) = queue_up(server, [FILLER])
     response = server.score("one too many")
     assert (response.status_code, response.headers["retry-after"]) == (429, "1")
@@ -92,7 +109,7 @@ def test_a_deadline_ends_the_request_and_frees_its_place(start):
 
 
 def test_a_hung_model_fails_liveness(start, monkeypatch):
-    monkeypatch.setattr("scad.service.scorer.MIN_HANG_SECONDS", 0)
+    monkeypatch.setattr("scad.service.checker.MIN_HANG_SECONDS", 0)
     server = start(request_timeout=0.2)
     server.occupy_lanes(FILLER)
     wait_until(lambda: server.admin("/health/live").status_code == 503)
@@ -102,7 +119,7 @@ def test_after_the_model_raises_the_next_request_succeeds(start):
     server = start()
     faults = [RuntimeError("boom")]
 
-    def raise_once(windows):
+    def raise_once(texts):
         if faults:
             raise faults.pop()
 
@@ -113,26 +130,24 @@ def test_after_the_model_raises_the_next_request_succeeds(start):
     assert server.admin("/health/live").status_code == 200
 
 
-def test_a_text_that_breaks_a_batch_fails_only_its_caller(start, tiny_guard):
-    server = start()
-    poison = "a a a a a a a a a"
-    ((window,),) = tiny_guard.split([poison])
+def test_a_text_that_breaks_a_batch_fails_only_its_caller(start):
+    server, poison = start(), "poison"
 
-    def choke(windows):
-        if len(window) in map(len, windows):
+    def choke(texts):
+        if poison in texts:
             raise RuntimeError("boom")
 
     server.guard.before = choke
     connections = queue_up(server, map(wire.score_request, ["a", poison, "a", "a", "a", "a"]))
     server.guard.release()
     assert [wire.reply(one).status for one in connections] == [200, 500, 200, 200, 200, 200]
-    assert any(len(batch) > 1 and len(window) in map(len, batch) for batch in server.guard.batches)
+    assert any(len(batch) > 1 and poison in batch for batch in server.guard.batches)
 
 
 def test_a_dead_batcher_fails_its_callers_and_liveness(start):
     server = start()
 
-    def die(windows):
+    def die(texts):
         raise SystemExit
 
     server.guard.before = die
@@ -144,8 +159,8 @@ def test_a_dead_batcher_fails_its_callers_and_liveness(start):
 def test_nan_from_the_encoder_is_an_error(start, nan_encoder):
     server = start()
     with nan_encoder():
-        response = server.score("fine")
-        predicted = server.client.post("/predict", json={"inputs": "fine"})
+        response = server.score("never scored before")
+        predicted = server.predict("never scored before")
     assert (response.status_code, response.json()["code"]) == (500, "scoring_failed")
     assert predicted.status_code == 500
     assert server.metric("scad_texts_total") == 0
@@ -153,7 +168,7 @@ def test_nan_from_the_encoder_is_an_error(start, nan_encoder):
 
 def test_memory_levels_off_over_random_shapes(tiny_artifact, demo_texts):
     words, rng = " ".join(demo_texts[:200]).split(), random.Random(0)
-    with serve(tiny_artifact) as server:
+    with serve(tiny_artifact, "--no-memory") as server:
 
         def memory_after(requests):
             for _ in range(requests):

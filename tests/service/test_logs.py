@@ -7,7 +7,7 @@ from scad.service.logs import JsonFormatter
 def test_a_failure_is_logged_without_its_message(start, caplog):
     server = start()
 
-    def quote_the_text(windows):
+    def quote_the_text(texts):
         raise ValueError("cannot read 'secret'")
 
     server.guard.before = quote_the_text

@@ -9,7 +9,7 @@ def series(server):
     return {(one.name, *one.labels.items()) for family in families for one in family.samples}
 
 
-def test_every_scrape_counts_every_request(start, tiny_guard, demo_texts, bad):
+def test_every_scrape_counts_every_request(start, fused_guard, demo_texts, bad):
     server = start()
     results = [server.score(text).json()["results"][0] for text in [bad, *demo_texts[:99]]]
     for _ in range(3):
@@ -28,10 +28,15 @@ def test_every_scrape_counts_every_request(start, tiny_guard, demo_texts, bad):
     assert server.metric("scad_score_sum") == pytest.approx(sum(one["score"] for one in results))
     assert server.metric("scad_promised_rejections_total") == pytest.approx(5)
     assert server.metric("scad_stage_duration_seconds_count", stage="queue") == 100
-    tokens = sum(len(window) for batch in server.guard.batches for window in batch)
+    tokens = sum(verdict.tokens for verdict in fused_guard.score(server.guard.scored))
     assert server.metric("scad_batch_tokens_sum") == tokens
+    assert server.metric("scad_batch_windows_sum") == 100
+    rejected = sum(one["reject"] for one in results)
+    assert server.metric("scad_rejections_total", reason="tampered") == rejected
+    assert server.metric("scad_actions_total", caller="(none)", action="reported") == rejected
+    assert server.metric("scad_actions_total", action="accepted") == 100 - rejected
     assert server.metric("scad_queue_size") == 0
-    assert server.metric("scad_info", artifact=tiny_guard.artifact.manifest.id) == 1
+    assert server.metric("scad_info", artifact=fused_guard.artifact.manifest.id) == 1
 
 
 def test_traffic_adds_no_series(start, good, bad):
@@ -46,8 +51,22 @@ def test_traffic_adds_no_series(start, good, bad):
     assert server.metric("scad_errors_total", reason="invalid_request") == 1
 
 
+def test_callers_have_a_bounded_number_of_series_and_listed_ones_always_their_own(
+    start, tmp_path, good
+):
+    (tmp_path / "policy.toml").write_text('[callers]\nlisted = "shadow"')
+    server = start(caller_header="X-Caller", policy_file=tmp_path / "policy.toml")
+    odd = 'a"b\\c} 1'
+    for caller in [odd, *map(str, range(149)), "listed"]:
+        server.predict(good, {"x-caller": caller})
+    callers = {dict(labels).get("caller") for _, *labels in series(server)}
+    assert callers == {None, "(none)", "(other)", "listed", odd, *map(str, range(99))}
+    assert server.metric("scad_actions_total", caller="(other)") == 50
+    assert server.metric("scad_actions_total", caller="listed") == 1
+
+
 def test_repeated_texts_count_once_as_new(start, monkeypatch):
-    monkeypatch.setattr("scad.service.metrics.RECENT_TEXTS", 2)
+    monkeypatch.setattr("scad.service.metrics.verdicts.RECENT_TEXTS", 2)
     server = start()
     server.score("ok", "a", "ok", "b", "ok", "a")
     assert server.metric("scad_p_value_count") == 6

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import click
+import psutil
 import pytest
 
 from scad.cli import gateway as gateway_cli
@@ -27,8 +28,8 @@ def failure(*arguments):
     return run.stderr
 
 
-def test_it_says_what_it_took_and_prints_a_working_curl_line(tiny_artifact):
-    with serve(tiny_artifact, "--device", "cpu", env={"SCAD_MAX_TEXTS": "7"}) as server:
+def test_it_says_what_it_took_and_prints_a_working_curl_line(fused_artifact):
+    with serve(fused_artifact, "--device", "cpu", env={"SCAD_MAX_TEXTS": "7"}) as server:
         banner = [server.process.stdout.readline() for _ in range(4)]
         info = server.admin("/v1/info").json()
         assert f"on cpu with the {info['graph']} graph" in banner[1]
@@ -38,8 +39,8 @@ def test_it_says_what_it_took_and_prints_a_working_curl_line(tiny_artifact):
         assert len(json.loads(curl.stdout)["results"]) == 2
 
 
-def test_logs_are_json_with_request_ids_and_no_text(tiny_artifact):
-    with serve(tiny_artifact, "--access-log") as server:
+def test_logs_are_json_with_request_ids_and_no_text(fused_artifact):
+    with serve(fused_artifact, "--access-log") as server:
         responses = [
             server.score("secret"),
             server.client.post("/v1/score", json={"secret": "secret"}),
@@ -53,10 +54,10 @@ def test_logs_are_json_with_request_ids_and_no_text(tiny_artifact):
 
 
 def test_sigterm_fails_readiness_first_and_answers_every_accepted_request(
-    tiny_artifact, demo_texts
+    fused_artifact, demo_texts
 ):
     request = wire.score_request(*demo_texts[:200])
-    with serve(tiny_artifact, "--drain-delay", PATIENCE) as server:
+    with serve(fused_artifact, "--drain-delay", PATIENCE) as server:
         address = ("127.0.0.1", urlsplit(server.url).port)
         connections = [socket.create_connection(address, PATIENCE) for _ in range(12)]
         for connection in connections:
@@ -76,8 +77,8 @@ def test_sigterm_fails_readiness_first_and_answers_every_accepted_request(
         assert server.process.wait(PATIENCE) == 0
 
 
-def test_connections_still_in_the_backlog_are_answered(tiny_artifact):
-    with serve(tiny_artifact, "--drain-delay", 0) as server:
+def test_connections_still_in_the_backlog_are_answered(fused_artifact):
+    with serve(fused_artifact, "--drain-delay", 0) as server:
         address = ("127.0.0.1", urlsplit(server.url).port)
         server.process.send_signal(signal.SIGSTOP)
         connections = [socket.create_connection(address, PATIENCE) for _ in range(600)]
@@ -90,10 +91,10 @@ def test_connections_still_in_the_backlog_are_answered(tiny_artifact):
                 assert wire.reply(connection).status == 200
 
 
-def test_past_the_drain_timeout_a_request_gets_503(tiny_artifact):
+def test_past_the_drain_timeout_a_request_gets_503(fused_artifact):
     flags = ("--drain-delay", 0, "--drain-timeout", 1, "--body-timeout", PATIENCE)
     with (
-        serve(tiny_artifact, *flags) as server,
+        serve(fused_artifact, *flags) as server,
         socket.create_connection(("127.0.0.1", urlsplit(server.url).port), PATIENCE) as slow,
     ):
         slow.sendall(wire.score_request("never finished")[:-1])
@@ -103,34 +104,37 @@ def test_past_the_drain_timeout_a_request_gets_503(tiny_artifact):
         assert server.process.wait(PATIENCE) == 0
 
 
-def test_sighup_takes_all_that_is_new_or_nothing(tiny_artifact, demo_texts, tmp_path, bad):
+def test_sighup_takes_all_that_is_new_or_nothing(fused_artifact, demo_texts, tmp_path, bad):
     current, mode, keys = tmp_path / "current", tmp_path / "mode", tmp_path / "keys"
-    traffic, newer = tmp_path / "traffic.jsonl", tmp_path / "newer"
-    tiny.write_texts(traffic, demo_texts[1000:2000])
-    calibrate = ["calibrate", tiny_artifact, "--traffic", traffic, "--false-alarm-rate", "0.1"]
-    subprocess.run([sys.executable, "-m", "scad", *calibrate, "--out", newer], check=True)
+    policy, newer = tmp_path / "policy.toml", tmp_path / "newer"
+    tiny.reseal(fused_artifact, newer, false_alarm_rate=0.1)
     broken = shutil.copytree(newer, tmp_path / "broken")
     (broken / "subspaces.npz").write_bytes(b"truncated")
 
-    def configure(artifact, new_mode, key):
+    def configure(artifact, new_mode, key, callers='[callers]\nweb = "repair"'):
         current.unlink(missing_ok=True)
         current.symlink_to(artifact)
         mode.write_text(f"{new_mode}\n")
         keys.write_text(key)
+        policy.write_text(callers)
 
-    configure(tiny_artifact, "shadow", OLD)
-    with serve(current, "--mode-file", mode, "--api-key-file", keys) as server:
+    configure(fused_artifact, "shadow", OLD)
+    with serve(
+        current, "--mode-file", mode, "--api-key-file", keys, "--policy-file", policy
+    ) as server:
         server.client.headers["authorization"] = f"Bearer {OLD}"
         old = server.score().json()["artifact"]
         for spoiled in [
             (broken, "enforce", NEW),
             (newer, "flag", NEW),
             (newer, "shadow", ""),
+            (newer, "enforce", NEW, '[callers]\nweb = "flag"'),
         ]:
             configure(*spoiled)
             assert not server.reload()
             assert server.score("fine").json()["artifact"] == old
             assert server.metric("scad_info", mode="shadow") == 1
+            assert server.admin("/v1/info").json()["callers"] == {"web": "repair"}
         assert "subspaces.npz" in "".join(server.log_lines)
 
         configure(newer, "enforce", f"{OLD}\n{NEW}")
@@ -146,18 +150,39 @@ def test_sighup_takes_all_that_is_new_or_nothing(tiny_artifact, demo_texts, tmp_
         assert server.client.post("/predict", json={"inputs": bad}).json()[0]["label"] == "REJECTED"
 
 
-def test_cuda_that_does_not_work_stops_the_start(tiny_artifact, monkeypatch):
+def test_memory_levels_off_over_reloads(fused_artifact, tmp_path, good):
+    current = tmp_path / "current"
+    current.symlink_to(fused_artifact)
+    other = tiny.reseal(fused_artifact, tmp_path / "other", false_alarm_rate=0.1)
+    with serve(current) as server:
+        process = psutil.Process(server.process.pid)
+
+        def least_memory(reloads):
+            sizes = []
+            for artifact in [other, fused_artifact] * (reloads // 2):
+                current.unlink()
+                current.symlink_to(artifact)
+                assert server.reload()
+                server.score(good).raise_for_status()
+                sizes.append(process.memory_info().rss)
+            return min(sizes[-4:])
+
+        warm = least_memory(8)
+        assert least_memory(16) - warm < 16 * 2**20
+
+
+def test_cuda_that_does_not_work_stops_the_start(fused_artifact, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert "CUDA" in failure("serve", tiny_artifact, "--port", 0, "--device", "cuda")
+    assert "CUDA" in failure("serve", fused_artifact, "--port", 0, "--device", "cuda")
 
 
-def test_a_public_address_without_a_key_stops_the_start(tiny_artifact):
-    assert "needs an API key" in failure("serve", tiny_artifact, "--port", 0, "--host", "0.0.0.0")
+def test_a_public_address_without_a_key_stops_the_start(fused_artifact):
+    assert "needs an API key" in failure("serve", fused_artifact, "--port", 0, "--host", "0.0.0.0")
 
 
-def test_a_port_in_use_stops_the_start(tiny_artifact):
+def test_a_port_in_use_stops_the_start(fused_artifact):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "in use" in failure("serve", tiny_artifact, "--port", taken.getsockname()[1])
+        assert "in use" in failure("serve", fused_artifact, "--port", taken.getsockname()[1])
 
 
 @pytest.mark.parametrize("command", [serve_cli.command, gateway_cli.command])

@@ -1,26 +1,16 @@
-from scad.service.schedule import Job, Schedule, fill
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scad.service.queue.schedule import Job, Schedule
 
 BUDGET = 512
 SHORT = ["a short text"]
+LONG = ["word " * 30] * 256
 HUGE = ["word " * 4000] * 10
 
 
-def batches(schedule):
-    """Serves the schedule as one lane does, with a token for each word."""
-    while jobs := schedule.take(BUDGET, len(schedule)):
-        for job in jobs:
-            for text in job.texts_to_split(BUDGET // len(jobs)):
-                words = text.split()
-                job.add_windows([words[at : at + BUDGET] for at in range(0, len(words), BUDGET)])
-        batch = fill(jobs, BUDGET)
-        for piece in batch:
-            piece.job.queued_at = None
-        schedule.give_back(jobs, batch)
-        yield batch
-
-
 def scheduled(*requests):
-    schedule, jobs = Schedule(), [Job(texts) for texts in requests]
+    schedule, jobs = Schedule(BUDGET), [Job(texts) for texts in requests]
     for job in jobs:
         schedule.add(job)
     return schedule, jobs
@@ -28,33 +18,50 @@ def scheduled(*requests):
 
 def test_a_short_request_is_next_however_many_long_ones_wait():
     schedule, _ = scheduled(*[HUGE] * 20)
-    served = batches(schedule)
-    next(served)
+    schedule.take()
     schedule.add(short := Job(SHORT))
-    assert [piece.job for piece in next(served)] == [short]
+    assert [piece.job for piece in schedule.take()] == [short]
 
 
-def test_a_flood_of_short_requests_leaves_long_ones_half_the_batches():
-    schedule, (huge, *_) = scheduled(HUGE, *[SHORT] * 2000)
-    served = batches(schedule)
-    assert [next(served)[0].job is huge for _ in range(8)] == [False, True] * 4
+def test_a_flood_of_short_requests_leaves_the_others_their_turns():
+    schedule, (short, long, huge, *_) = scheduled(SHORT, LONG, HUGE, *[SHORT] * 2000)
+    served = [schedule.take()[0].job.texts for _ in range(9)]
+    assert served == [short.texts, long.texts, huge.texts] * 3
 
 
-def test_long_requests_take_turns():
+def test_long_requests_share_a_batch_and_the_longest_take_turns():
+    schedule, _ = scheduled(LONG, LONG)
+    assert [len(piece.texts) for piece in schedule.take()] == [8, 8]
     schedule, jobs = scheduled(HUGE, HUGE, HUGE)
-    served = batches(schedule)
-    assert [next(served)[0].job for _ in range(9)] == jobs * 3
+    assert [schedule.take()[0].job for _ in range(9)] == jobs * 3
 
 
 def test_short_requests_keep_their_order_and_fill_batches():
-    schedule, jobs = scheduled(*[["a " * 30]] * 100)
-    served = list(batches(schedule))
+    schedule, jobs = scheduled(*[LONG[:1]] * 100)
+    served = list(iter(schedule.take, []))
     assert [piece.job for batch in served for piece in batch] == jobs
-    assert [len(batch) for batch in served] == [17] * 5 + [15]
+    assert [len(batch) for batch in served] == [16] * 6 + [4]
 
 
-def test_every_window_is_served_once():
-    schedule, jobs = scheduled(SHORT * 256, HUGE, SHORT, ["a " * 600, "b"])
-    served = [piece[:3] for batch in batches(schedule) for piece in batch]
-    assert len(served) == len(set(served)) == 256 + 80 + 1 + 3
-    assert not any(job.has_work for job in jobs)
+def test_idle_lanes_share_what_waits():
+    schedule, _ = scheduled(*[SHORT] * 10)
+    assert [len(schedule.take(lanes)) for lanes in (2, 1)] == [5, 5]
+
+
+def test_the_spare_lane_takes_no_text_over_the_budget():
+    schedule, _ = scheduled(HUGE, [*SHORT, *HUGE, *SHORT])
+    assert [piece.texts for piece in schedule.take(oversize=False)] == [SHORT]
+    assert schedule.take(oversize=False) == []
+
+
+@given(st.lists(st.lists(st.integers(0, 4000), min_size=1, max_size=20), max_size=20))
+def test_every_text_is_served_once_in_order_and_within_the_budget(requests):
+    schedule, jobs = scheduled(*[["a" * length for length in lengths] for lengths in requests])
+    served = {job: [] for job in jobs}
+    for batch in iter(schedule.take, []):
+        alone = len(batch) == len(batch[0].texts) == 1
+        assert alone or sum(piece.tokens for piece in batch) <= BUDGET
+        for piece in batch:
+            assert piece.start == len(served[piece.job])
+            served[piece.job] += piece.texts
+    assert all(texts == job.texts for job, texts in served.items())

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 import uvloop
 
-from scad.service.api import create_app
-from scad.service.auth import read_keys
 from scad.service.gateway.process import proxy_app
-from scad.service.listener import Listener, bind, url_of
+from scad.service.http import routes
+from scad.service.http.listener import Listener, bind, url_of
+from scad.service.queue.backend import Backend
 from scad.service.settings import Settings
 from scad.service.state import Loaded, Service, Source
 from tests.servers import PATIENCE, Endpoints, wait_until
@@ -27,21 +27,20 @@ class WatchedGuard:
         self._open = threading.Event()
         self._open.set()
         self.batches = []
-        self.split_texts = []
-        self.before = lambda windows: None
+        self.before = lambda texts: None
 
     def __getattr__(self, name):
         return getattr(self._guard, name)
 
-    def split(self, texts):
-        self.split_texts += texts
-        return self._guard.split(texts)
+    @property
+    def scored(self):
+        return [text for batch in self.batches for text in batch]
 
-    def score_windows(self, windows):
-        self.batches.append(windows)
+    def score_batch(self, texts):
+        self.batches.append(texts)
         self._open.wait(PATIENCE)
-        self.before(windows)
-        return self._guard.score_windows(windows)
+        self.before(texts)
+        return self._guard.score_batch(texts)
 
     def hold(self):
         self._open.clear()
@@ -58,16 +57,16 @@ class Threaded(Endpoints):
         main = self._main(Settings(directory=Path(), **settings), gateway, started)
         self._thread = threading.Thread(target=uvloop.run, args=(main,), daemon=True)
         self._thread.start()
-        super().__init__(*started.result(PATIENCE))
+        super().__init__(*started.result(PATIENCE), is_gateway=bool(gateway))
 
     async def _main(self, settings, gateway, started):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         async with contextlib.AsyncExitStack() as stack:
             source = Source(settings, "127.0.0.1", is_gateway=bool(gateway))
-            keys = read_keys(settings, source.address)
-            service = Service(source, Loaded(settings.mode, keys, self.guard))
-            stack.callback(service.scorer.close)
-            apps = [create_app(service)]
+            loaded = Loaded(source.read_policy(), source.read_keys(), Backend.around(self.guard))
+            service = Service(source, source.open_memory(), loaded)
+            stack.push_async_callback(service.checker.aclose)
+            apps = [routes.create_app(service, routes.GATEWAY_ADMIN if gateway else routes.ALONE)]
             if gateway:
                 apps.insert(0, await stack.enter_async_context(proxy_app(service, gateway)))
             urls = []

@@ -21,7 +21,7 @@ from scad.service.settings import GATEWAY_MODES, GatewaySettings, Settings
 )
 @option(
     "--mode",
-    "What a rejection does: nothing, add a header, or block the request.",
+    "What a rejection does: nothing, add a header, block, or forward the repaired text.",
     type=click.Choice(GATEWAY_MODES),
 )
 @option(
@@ -51,18 +51,30 @@ from scad.service.settings import GATEWAY_MODES, GatewaySettings, Settings
     multiple=True,
 )
 @option(
+    "--allow-field",
+    "A body field that may pass although it could steer the classifier. Repeatable.",
+    "allowed_fields",
+    metavar="PATH",
+    multiple=True,
+)
+@option(
+    "--partial-batches",
+    "Forward a batch without its refused texts, and answer REJECTED in their places.",
+    is_flag=True,
+)
+@option(
     "--upstream-timeout",
-    "Seconds for the API to answer.",
+    "Seconds for the whole exchange with the API.",
     type=SECONDS,
     default=GatewaySettings.upstream_timeout,
 )
-@option("--admin-host", "The address for metrics, health and scoring.", default=Settings.host)
+@option("--admin-host", "The address for metrics, health and scoring.", default=Settings.admin_host)
 @option("--admin-port", "Their port.", type=PORT, default=8001)
 @service_options
-def command(admin_host: str, admin_port: int, **options: Any) -> None:
+def command(**options: Any) -> None:
     """Stand before an existing API, with the artifact in DIR."""
     from scad.service.gateway.process import serve
 
     names = [field.name for field in dataclasses.fields(GatewaySettings)]
     gateway = GatewaySettings(**{name: options.pop(name) for name in names})
-    serve(Settings(host=admin_host, port=admin_port, **options), gateway, click.echo)
+    serve(Settings(**options), gateway, click.echo)

@@ -1,5 +1,6 @@
 """The options that `scad serve` and `scad gateway` share. Each is also an environment variable."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 COUNT = click.IntRange(min=1)
 PORT = click.IntRange(0, 65535)
 SECONDS = Number(min=0, min_open=True)
+_CREDENTIALS = ("authorization", "proxy-authorization", "cookie", "x-api-key", "api-key")
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -31,6 +33,14 @@ def _setting(flag: str, meaning: str, **details: Any) -> Callable[[F], F]:
     return option(flag, meaning, default=getattr(Settings, _field(flag)), **details)
 
 
+def _check_caller_header(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+        raise click.BadParameter("give a header's name, such as X-Caller")
+    if name and name.lower() in _CREDENTIALS:
+        raise click.BadParameter("a caller's name is logged, so for keys use --client-key-file")
+    return name
+
+
 def service_options(command: F) -> F:
     options: list[Callable[[F], F]] = [
         artifact_argument,
@@ -38,13 +48,41 @@ def service_options(command: F) -> F:
         _setting("--port", "0 takes any free port.", type=PORT),
         device_option,
         threads_option,
+        _setting(
+            "--workers",
+            "Processes that score; 0 scores in the server's own.  "
+            "[default: 0 on a CPU, and on CUDA one for two cores]",
+            type=click.IntRange(min=0),
+        ),
         _setting("--mode-file", "Holds the mode, in place of --mode; read on SIGHUP.", type=FILE),
+        _setting(
+            "--policy-file",
+            "A mode for each caller, and texts that are always accepted; read on SIGHUP.",
+            type=FILE,
+        ),
         _setting(
             "--api-key-file",
             "One key a line; read on SIGHUP. SCAD_API_KEYS may hold keys too.",
             type=FILE,
         ),
+        _setting(
+            "--client-key-file",
+            "A name and a key on each line; read on SIGHUP. They open /predict only.",
+            type=FILE,
+        ),
         _setting("--no-auth", "Score for anyone, even off loopback.", is_flag=True),
+        _setting(
+            "--caller-header",
+            "The header, set by a trusted proxy, that names the caller.",
+            metavar="NAME",
+            callback=_check_caller_header,
+        ),
+        _setting("--no-memory", "Judge each text alone, and so stop no search.", is_flag=True),
+        _setting(
+            "--memory-url",
+            "Share the memory in Valkey or Redis. Needs SCAD_MEMORY_SECRET.",
+            metavar="URL",
+        ),
         _setting("--nest-single", "/predict answers one text with a list of lists.", is_flag=True),
         _setting("--max-texts", "Texts in a request.", type=COUNT),
         _setting("--max-text-chars", "Characters in a text.", type=COUNT),

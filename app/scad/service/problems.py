@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 class Problem(StrEnum):
     MALFORMED = auto()
     UNAUTHORIZED = auto()
+    FORBIDDEN = auto()
     NOT_FOUND = auto()
     METHOD_NOT_ALLOWED = auto()
     BODY_TIMEOUT = auto()
@@ -19,11 +20,13 @@ class Problem(StrEnum):
     UNAVAILABLE = auto()
     DEADLINE = auto()
     UPSTREAM_TIMEOUT = auto()
+    LOOP = auto()
 
 
 STATUSES = {
     Problem.MALFORMED: 400,
     Problem.UNAUTHORIZED: 401,
+    Problem.FORBIDDEN: 403,
     Problem.NOT_FOUND: 404,
     Problem.METHOD_NOT_ALLOWED: 405,
     Problem.BODY_TIMEOUT: 408,
@@ -37,6 +40,7 @@ STATUSES = {
     Problem.UNAVAILABLE: 503,
     Problem.DEADLINE: 504,
     Problem.UPSTREAM_TIMEOUT: 504,
+    Problem.LOOP: 508,
 }
 CLIENT_LEFT = 499
 
@@ -48,7 +52,7 @@ _HEADERS = {
 
 
 class Refusal(Exception):
-    """Ends a request with an error. The message goes to the client and never quotes its input."""
+    """Ends a request with an error. The message is sent and logged, so it never quotes input."""
 
     def __init__(self, problem: Problem, message: str, **headers: str) -> None:
         super().__init__(message)

@@ -2,21 +2,20 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import signal
 import socket
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
 from typing import Any
 
 import uvloop
 from prometheus_client import disable_created_metrics
-from threadpoolctl import threadpool_limits
 
-from scad.service import logs
-from scad.service.api import create_app
-from scad.service.auth import KEYS_VARIABLE
-from scad.service.listener import Listener, bind, url_of
+from scad.errors import InputError
+from scad.service import logs, runtime
+from scad.service.http import routes
+from scad.service.http.listener import Listener, bind, url_of
+from scad.service.keys import KEYS_VARIABLE
 from scad.service.logs import log
 from scad.service.settings import Settings
 from scad.service.state import Service, Source
@@ -25,15 +24,36 @@ Announce = Callable[[str], None]
 
 
 def serve(settings: Settings, announce: Announce) -> None:
-    async def main(bound: socket.socket) -> None:
-        async with loaded_service(settings, bound, is_gateway=False) as service:
-            url = url_of(bound)
-            text = f"{describe(service)} at {url}\n\n{curl_line(service, url)}\n"
-            listeners = [Listener(create_app(service), bound, settings)]
-            await listen(service, listeners, lambda: announce(text), url=url)
+    async def main(public: socket.socket, admin: socket.socket | None = None) -> None:
+        async with loaded_service(settings, public, is_gateway=False) as service:
+            ports = {public: routes.ALONE}
+            urls = {"url": url_of(public)}
+            text = f"{describe(service)} at {urls['url']}"
+            if admin:
+                ports = {public: routes.BESIDE_ADMIN, admin: routes.ADMIN}
+                urls["admin_url"] = url_of(admin)
+                text += f"; metrics at {urls['admin_url']}/metrics"
+            text += f"\n\n{curl_line(service, urls['url'])}\n"
+            listeners = [
+                Listener(routes.create_app(service, table), bound, settings)
+                for bound, table in ports.items()
+            ]
+            await listen(service, listeners, lambda: announce(text), **urls)
 
-    with bind(settings.host, settings.port) as bound:
-        run(main(bound), settings)
+    with bound_ports(settings) as sockets:
+        run(main(*sockets), settings)
+
+
+@contextlib.contextmanager
+def bound_ports(settings: Settings) -> Iterator[list[socket.socket]]:
+    """The clients' port, then any admin port. That one closes last, so probes see the drain."""
+    if settings.port and settings.port == settings.admin_port:
+        raise InputError("--port and --admin-port must differ")
+    addresses = [(settings.host, settings.port), (settings.admin_host, settings.admin_port)]
+    with contextlib.ExitStack() as stack:
+        yield [
+            stack.enter_context(bind(host, port)) for host, port in addresses if port is not None
+        ]
 
 
 def run(main: Coroutine[Any, Any, None], settings: Settings) -> None:
@@ -49,26 +69,32 @@ async def loaded_service(
     settings: Settings, scoring: socket.socket, *, is_gateway: bool
 ) -> AsyncIterator[Service]:
     source = Source(settings, scoring.getsockname()[0], is_gateway)
-    service = Service(source, source.load())
-    with contextlib.closing(service.scorer):
+    service = Service(source, source.open_memory(), source.load())
+    async with contextlib.aclosing(service.checker):
         yield service
 
 
 def describe(service: Service) -> str:
-    guard = service.scorer.guard
-    manifest, classifier = guard.artifact.manifest, guard.classifier
+    backend = service.checker.backend
+    info, threads = backend.info, backend.info["threads"]
     return (
-        f"Serving artifact {manifest.id} ({manifest.model}, detector {manifest.detector})\n"
-        f"on {classifier.device} with the {classifier.graph} graph "
-        f"and {classifier.threads} thread{'' if classifier.threads == 1 else 's'}"
+        f"Serving artifact {info['artifact']} ({info['model']}, detector {info['detector']})\n"
+        f"on {info['device']} with the {info['graph']} graph "
+        f"and {threads} thread{'s' * (threads != 1)}"
+        + f" in {backend.workers} worker{'s' * (backend.workers != 1)}"
+        * bool(backend.workers)
     )
 
 
 def curl_line(service: Service, url: str) -> str:
-    key = ' -H "Authorization: Bearer $KEY"' if service.keys.digests else ""
-    note = f"  # KEY: one from {KEYS_VARIABLE} or --api-key-file" if key else ""
-    body = '{"texts": ["A warm and funny film.", "The film was trerible and borring."]}'
-    return f"curl {url}/v1/score -H 'Content-Type: application/json'{key} -d '{body}'{note}"
+    keys = service.keys
+    path, field, source = "/v1/score", "texts", f"{KEYS_VARIABLE} or --api-key-file"
+    if keys.required and not keys.operators:
+        path, field, source = "/predict", "inputs", "--client-key-file"
+    key = ' -H "Authorization: Bearer $KEY"' if keys.required else ""
+    note = f"  # KEY: one from {source}" if key else ""
+    body = f'{{"{field}": ["A warm and funny film.", "The film was trerible and borring."]}}'
+    return f"curl {url}{path} -H 'Content-Type: application/json'{key} -d '{body}'{note}"
 
 
 async def listen(
@@ -84,11 +110,7 @@ async def listen(
     reloader = asyncio.create_task(_reload_on(hangup, service))
     for listener in listeners:
         listener.start()
-    # The detectors' products are small, and an idle BLAS thread spins on a core the model needs.
-    threadpool_limits(1, "blas")
-    # Full collections would walk every imported module, with the event loop stopped.
-    gc.collect()
-    gc.freeze()
+    runtime.settle()
     _log_ready(service, urls)
     announce()
 
@@ -112,14 +134,13 @@ async def _reload_on(hangup: asyncio.Event, service: Service) -> None:
 
 
 def _log_ready(service: Service, urls: dict[str, Any]) -> None:
-    guard = service.scorer.guard
+    backend = service.checker.backend
     log(
         logging.INFO,
         "ready",
-        artifact=guard.artifact.manifest.id,
-        device=guard.classifier.device,
-        graph=guard.classifier.graph,
-        threads=guard.classifier.threads,
-        mode=service.mode,
+        **{key: backend.info[key] for key in ("artifact", "device", "graph", "threads")},
+        workers=backend.workers,
+        mode=service.policy.mode,
+        memory=service.settings.memory_store,
         **urls,
     )

@@ -3,26 +3,32 @@
 import asyncio
 import contextlib
 import logging
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from scad.artifact.manifest import read_manifest
 from scad.errors import InputError, ScadError
-from scad.guard import Guard
-from scad.service.auth import Keys, read_keys
+from scad.memory import Memory
+from scad.policy import Policy
+from scad.service.checker import Checker
+from scad.service.keys import Keys, read_keys
 from scad.service.logs import log
-from scad.service.memory import give_back_after
 from scad.service.metrics import Metrics
-from scad.service.scorer import Scorer
+from scad.service.queue.backend import Backend
+from scad.service.queue.workers import load_backend
 from scad.service.settings import GATEWAY_MODES, SERVE_MODES, Settings
+
+SECRET_VARIABLE = "SCAD_MEMORY_SECRET"
 
 
 @dataclass(frozen=True)
 class Loaded:
     """Everything that a reload replaces: all of it, or none."""
 
-    mode: str
+    policy: Policy
     keys: Keys
-    guard: Guard
+    backend: Backend
 
 
 @dataclass(frozen=True)
@@ -31,39 +37,60 @@ class Source:
     address: str
     is_gateway: bool
 
-    def load(self) -> Loaded:
-        settings = self.settings
-        mode, keys = self._read_mode(), read_keys(settings, self.address)
+    def load(self, serving: Backend | None = None) -> Loaded:
+        """Keeps `serving` if the artifact is still that one, and whole."""
+        policy, keys = self.read_policy(), self.read_keys()
+        unknown = policy.callers.keys() - keys.clients.values()
+        if unknown and not self.settings.caller_header:
+            event = "the policy names callers that have no client key"
+            log(logging.WARNING, event, callers=sorted(unknown))
         # Resolved once, so that a symlink switched meanwhile cannot mix two artifacts.
-        directory = settings.directory.resolve()
-        return Loaded(mode, keys, Guard.load(directory, settings.device, settings.threads))
+        directory = self.settings.directory.resolve()
+        if serving and read_manifest(directory).id == serving.manifest.id:
+            return Loaded(policy, keys, serving)
+        return Loaded(policy, keys, load_backend(directory, self.settings))
 
-    def _read_mode(self) -> str:
+    def read_keys(self) -> Keys:
+        return read_keys(self.settings, self.address, is_gateway=self.is_gateway)
+
+    def read_policy(self) -> Policy:
         modes = GATEWAY_MODES if self.is_gateway else SERVE_MODES
         path, mode = self.settings.mode_file, self.settings.mode
         if path:
             mode = path.read_text("utf-8-sig", errors="replace").strip()
         if mode is None or mode not in modes:
             raise InputError(f"{path or '--mode'} must be one of: {', '.join(modes)}")
-        return mode
+        if self.settings.policy_file:
+            return Policy.read(self.settings.policy_file, mode, modes)
+        return Policy(mode)
+
+    def open_memory(self) -> Memory | None:
+        if not self.settings.no_memory:
+            return Memory(url=self.settings.memory_url, secret=os.environ.get(SECRET_VARIABLE))
+        if self.settings.memory_url:
+            raise InputError("--memory-url is set and so is --no-memory: choose one")
+        return None
 
 
 class Service:
-    def __init__(self, source: Source, loaded: Loaded) -> None:
+    def __init__(self, source: Source, memory: Memory | None, loaded: Loaded) -> None:
         self.settings = source.settings
         self.metrics = Metrics()
-        self.scorer = Scorer(loaded.guard, self.settings, self.metrics)
-        self.mode = loaded.mode
-        self.keys = loaded.keys
+        self.checker = Checker(loaded.backend, loaded.policy, memory, self.settings, self.metrics)
+        self.caller_header = (self.settings.caller_header or "").lower().encode()
         self.draining = False
         self.held_body_bytes = 0
         self._source = source
-        self.metrics.describe(loaded.guard, loaded.mode)
+        self._adopt(loaded)
+
+    @property
+    def policy(self) -> Policy:
+        return self.checker.policy
 
     @property
     def live(self) -> bool:
         # A gateway that blocks nothing still serves its clients, and a restart would cut them off.
-        return self.scorer.healthy or (self._source.is_gateway and self.mode != "enforce")
+        return self.checker.healthy or (self._source.is_gateway and not self.policy.blocks_anyone)
 
     @property
     def ready(self) -> bool:
@@ -79,8 +106,9 @@ class Service:
             self.held_body_bytes -= body_bytes
 
     async def reload(self) -> None:
+        serving = self.checker.backend if self.checker.healthy else None
         try:
-            loaded = await asyncio.to_thread(self._source.load)
+            loaded = await asyncio.to_thread(self._source.load, serving)
         except Exception as error:
             self.metrics.reloads.labels("failed").inc()
             # Loading reads no user's text, so the message is safe to log.
@@ -91,9 +119,14 @@ class Service:
                 error=None if isinstance(error, ScadError | OSError) else error,
             )
             return
-        give_back_after(self.scorer.guard)
-        self.scorer.swap(loaded.guard)
-        self.mode, self.keys = loaded.mode, loaded.keys
-        self.metrics.describe(loaded.guard, loaded.mode)
+        if loaded.backend is not serving:
+            self.checker.swap(loaded.backend)
+        self._adopt(loaded)
         self.metrics.reloads.labels("ok").inc()
-        log(logging.INFO, "reloaded", artifact=loaded.guard.artifact.manifest.id, mode=self.mode)
+        log(logging.INFO, "reloaded", artifact=loaded.backend.manifest.id, mode=self.policy.mode)
+
+    def _adopt(self, loaded: Loaded) -> None:
+        self.checker.policy, self.keys = loaded.policy, loaded.keys
+        self.metrics.describe(loaded.backend, loaded.policy.mode)
+        callers = [*loaded.policy.callers, *loaded.keys.clients.values()]
+        self.checker.counts.describe(loaded.backend, callers)

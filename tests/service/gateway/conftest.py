@@ -7,8 +7,8 @@ from tests.service.gateway.sentiment_api import SentimentApi
 
 
 @pytest.fixture
-def api(tiny_guard):
-    with contextlib.closing(SentimentApi(tiny_guard.classifier)) as server:
+def api(fused_guard):
+    with contextlib.closing(SentimentApi(fused_guard.classifier)) as server:
         yield server
 
 

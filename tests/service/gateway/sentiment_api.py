@@ -2,11 +2,10 @@
 
 import gzip
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
-
-from tests.servers import PATIENCE
 
 
 class Received(NamedTuple):
@@ -17,7 +16,8 @@ class Received(NamedTuple):
 
 
 class SentimentApi(ThreadingHTTPServer):
-    """`fault` makes it `hang`, `drop` the connection, `truncate` its answer or `relabel`."""
+    """`fault` makes it `hang`, `drop` the connection, `truncate` its answer, `relabel`,
+    `lose` a result, or `flood` the client."""
 
     def __init__(self, classifier):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -25,18 +25,22 @@ class SentimentApi(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.received = []
         self.fault = None
-        self.closed = threading.Event()
+        self.cut_off = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
-        self.closed.set()
         self.shutdown()
         self.server_close()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
     def classify(self, body):
         inputs = json.loads(body)["inputs"]
         logits = self.classifier.logits([inputs] if isinstance(inputs, str) else inputs)
         chosen = logits.argmin(axis=1) if self.fault == "relabel" else logits.argmax(axis=1)
+        chosen = chosen[1:] if self.fault == "lose" else chosen
         return [{"label": self.classifier.labels[index].lower()} for index in chosen]
 
 
@@ -47,9 +51,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body, api = self._read_body(), self.server
         api.received.append(Received(self.command, self.requestline.split()[1], self.headers, body))
-        self.close_connection = api.fault in ("hang", "drop", "truncate")
+        self.close_connection = api.fault in ("hang", "drop", "truncate", "flood")
         if api.fault == "hang":
-            api.closed.wait(PATIENCE)
+            self.rfile.read(1)
+            api.cut_off.set()
+        elif api.fault == "flood":
+            self._flood()
         elif api.fault != "drop":
             self._answer(body)
 
@@ -57,6 +64,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+    def _flood(self):
+        self.send_response(200)
+        self.end_headers()
+        try:
+            for _ in range(1000):
+                self.wfile.write(b" " * 10**6)
+        except OSError:
+            self.server.cut_off.set()
 
     def _read_body(self):
         if "transfer-encoding" not in self.headers:

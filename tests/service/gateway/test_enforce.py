@@ -1,17 +1,16 @@
 import json
+import logging
 
-from tests.servers import gateway, serve, wait_until
+import pytest
+
+from tests.servers import wait_until
 from tests.service import wire
 from tests.service.gateway.uncheckable import BODY, UNCHECKABLE
 
 
-def predict(server, inputs):
-    return server.client.post("/predict", json={"inputs": inputs})
-
-
 def test_a_rejection_gives_positions_and_no_score(front, api, good, bad):
     server = front("enforce")
-    response = predict(server, [bad, good, bad])
+    response = server.predict([bad, good, bad])
     assert response.status_code == 422
     assert response.json() == {
         "error": "The request holds text that looks tampered with.",
@@ -19,7 +18,7 @@ def test_a_rejection_gives_positions_and_no_score(front, api, good, bad):
         "rejected": [0, 2],
     }
     assert not api.received
-    assert predict(server, [good, good]).status_code == 200
+    assert server.predict([good, good]).status_code == 200
     assert server.metric("scad_gateway_requests_total", outcome="rejected") == 1
     assert server.metric("scad_gateway_requests_total", outcome="accepted") == 1
     assert server.metric("scad_texts_total") == 5
@@ -27,7 +26,7 @@ def test_a_rejection_gives_positions_and_no_score(front, api, good, bad):
 
 def test_padding_a_batch_lowers_no_bar(front, by_score, good):
     barely = [text for verdict, text in by_score if verdict.reject][-1]
-    assert predict(front("enforce"), [*[good] * 255, barely]).json()["rejected"] == [255]
+    assert front("enforce").predict([*[good] * 255, barely]).json()["rejected"] == [255]
 
 
 def test_nothing_uncheckable_is_forwarded(front, api):
@@ -69,11 +68,11 @@ def test_odd_framing_smuggles_nothing(front, api, good, bad):
 def test_a_failed_check_forwards_nothing(front, api, good, nan_encoder):
     server = front("enforce", request_timeout=2, max_queue_requests=1)
     with nan_encoder():
-        assert predict(server, good).status_code == 500
+        assert server.predict("never scored before").status_code == 500
     server.guard.hold()
     first = server.send(wire.request(b"/predict", BODY, wire.JSON))
     wait_until(lambda: server.guard.batches[1:])
-    assert predict(server, good).status_code in (429, 504)
+    assert server.predict(good).status_code in (429, 504)
     assert wire.reply(first).status == 504
     assert not api.received
 
@@ -90,21 +89,46 @@ def test_only_configured_routes_pass(front, api, good):
     assert server.score(good).status_code == 200
 
 
-def test_from_shadow_to_enforce_between_real_processes(tiny_artifact, tmp_path, good, bad):
-    mode = tmp_path / "mode"
-    mode.write_text("shadow")
-    with (
-        serve(tiny_artifact, "--mode", "shadow") as upstream,
-        gateway(tiny_artifact, upstream.url, "--mode-file", mode, "--drain-delay", 0) as server,
-    ):
-        assert predict(server, [good, bad]).content == predict(upstream, [good, bad]).content
-        wait_until(lambda: server.metric("scad_gateway_labels_total", result="agree") == 2)
-        mode.write_text("enforce")
-        assert server.reload()
-        assert predict(server, [good, bad]).json()["rejected"] == [1]
-        assert predict(server, good).status_code == 200
-        upstream.process.kill()
-        upstream.process.wait()
-        assert predict(server, good).status_code == 502
-        server.process.terminate()
-        assert server.process.wait() == 0
+def test_an_allowed_field_passes_and_no_other(front, api, good):
+    server = front("enforce", {"allowed_fields": ("parameters.max_length", "truncation_direction")})
+    assert (
+        server.predict(
+            good, parameters={"max_length": 512}, truncation_direction="Left"
+        ).status_code
+        == 200
+    )
+    assert server.predict(good, parameters={"max_length": 512, "text_pair": "a"}).status_code == 422
+    assert len(api.received) == 1
+
+
+def test_a_page_can_read_the_gateways_own_errors(front, api, good, bad):
+    server, page = front("enforce", {"pass_routes": ()}), {"origin": "https://shop.example"}
+    preflight = page | {"access-control-request-method": "POST"}
+    assert server.client.options("/predict", headers=preflight).text == "no text"
+    assert server.client.options("/predict").status_code == 405
+    relayed = server.predict(good, page)
+    assert "access-control-allow-origin" not in relayed.headers
+    api.fault = "drop"
+    for inputs, status in [(bad, 422), ([None], 422), ("a" * 20_001, 413), (good, 502)]:
+        response = server.predict(inputs, page)
+        assert response.status_code == status
+        assert response.headers["access-control-allow-origin"] == page["origin"]
+        assert response.headers["access-control-allow-credentials"] == "true"
+
+
+@pytest.mark.parametrize("mode", ["shadow", "flag", "enforce"])
+def test_the_log_names_the_position_and_cause(front, caplog, mode):
+    server = front(mode, access_log=True)
+    with caplog.at_level(logging.INFO, "scad"):
+        server.predict(["secret", None])
+        (fields,) = wait_until(
+            lambda: [r.fields for r in caplog.records if r.fields.get("problem")]
+        )
+    assert fields["problem"] == "invalid_request"
+    assert fields["cause"] == "`inputs` must hold texts, and item 1 is null"
+
+
+def test_a_rejection_is_logged_as_one(front, caplog, bad):
+    with caplog.at_level(logging.INFO, "scad"):
+        front("enforce").predict(bad)
+        assert wait_until(lambda: caplog.records)[0].fields["problem"] == "rejected"

@@ -65,7 +65,7 @@ def test_bodies_past_the_limits_stream_through_whole(front, api, mode):
 
 
 def test_shadow_serves_on_with_a_hung_scorer(front, api, good, monkeypatch):
-    monkeypatch.setattr("scad.service.scorer.MIN_HANG_SECONDS", 0)
+    monkeypatch.setattr("scad.service.checker.MIN_HANG_SECONDS", 0)
     for settings, reason, skipped in [
         ({"max_queue_requests": 5}, "overloaded", 15),
         ({"request_timeout": 0.1}, "deadline", 20),

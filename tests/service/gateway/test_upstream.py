@@ -1,14 +1,15 @@
 import http.client
 import json
+import re
 
 import pytest
 
 from scad.errors import InputError
 from scad.service.gateway.upstream import parse_origin
-from tests.servers import wait_until
+from tests.servers import PATIENCE, wait_until
 from tests.service import wire
 
-MODES = ["shadow", "flag", "enforce"]
+MODES = ["shadow", "flag", "enforce", "repair"]
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -22,6 +23,7 @@ def test_requests_and_answers_cross_unchanged(front, api, good, mode):
         b"X-Twice: 1",
         b"X-Twice: 2",
         b"X-Forwarded-For: 192.0.2.1",
+        b"Via: 1.1 edge",
         b"Connection: X-Hop",
         b"X-Hop: 1",
         b"Proxy-Authorization: for-a-proxy",
@@ -30,6 +32,7 @@ def test_requests_and_answers_cross_unchanged(front, api, good, mode):
         reply = wire.reply(server.send(wire.request(b"/predict", body, *headers)))
     received = api.received[-1]
     assert received.body == body
+    assert re.fullmatch("1.1 edge, 1.1 scad-guard-[0-9a-f]{8}", received.headers["via"])
     assert {(name.lower(), value) for name, value in received.headers.items()} - {
         ("x-scad-rejected", "none")
     } == {
@@ -41,6 +44,7 @@ def test_requests_and_answers_cross_unchanged(front, api, good, mode):
         ("x-twice", "1"),
         ("x-twice", "2"),
         ("x-forwarded-for", "192.0.2.1, 127.0.0.1"),
+        ("via", received.headers["via"]),
         ("x-forwarded-host", "test"),
         ("x-request-id", reply.headers["x-request-id"]),
     }
@@ -69,6 +73,40 @@ def test_a_failing_upstream_gets_a_post_once(front, api, good, fault, status, re
     assert server.client.post("/predict", json={"inputs": good}).status_code == status
     assert len(api.received) == 2
     assert server.metric("scad_gateway_upstream_errors_total", reason=reason) == 1
+
+
+def test_the_deadline_covers_a_client_that_never_reads(front, api):
+    server = front("shadow", {"upstream_timeout": 1})
+    api.fault = "flood"
+    server.send(wire.head(b"/health", method=b"GET"))
+    assert api.cut_off.wait(20)
+    assert server.metric("scad_errors_total", reason="body_timeout") == 1
+    assert server.metric("scad_gateway_upstream_errors_total") == 0
+
+
+@pytest.mark.parametrize("fault", ["hang", "flood"])
+@pytest.mark.parametrize("mode", ["shadow", "enforce"])
+def test_a_client_that_leaves_frees_the_upstream(front, api, good, mode, fault):
+    server = front(mode, {"upstream_timeout": PATIENCE})
+    api.fault = fault
+    client = server.send(
+        wire.request(b"/predict", json.dumps({"inputs": good}).encode(), wire.JSON)
+    )
+    wait_until(lambda: api.received)
+    client.close()
+    assert api.cut_off.wait(20)
+    assert server.metric("scad_requests_total", status="499") == 1
+    wait_until(lambda: server.metric("scad_texts_total") == 1)
+
+
+@pytest.mark.parametrize("mode", ["shadow", "enforce"])
+def test_a_request_that_comes_back_is_not_forwarded_again(front, api, good, mode):
+    server = front(mode)
+    server.predict(good)
+    via = {"via": api.received[0].headers["via"]}
+    assert server.predict(good, via).json()["code"] == "loop"
+    assert front(mode).predict(good, via).status_code == 200
+    assert len(api.received) == 2
 
 
 def test_a_stream_that_breaks_does_not_look_whole(front, api):

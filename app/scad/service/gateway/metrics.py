@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from scad.service.metrics import SECONDS, Metrics
 from scad.service.problems import Problem
-from scad.verdict import Verdict
 
+OUTCOMES = ("accepted", "repaired", "partial", "rejected", "unchecked", "refused", "passed")
 _REASONS = {
     Problem.NOT_FOUND: "unrouted",
     Problem.METHOD_NOT_ALLOWED: "unrouted",
@@ -21,11 +21,12 @@ _REASONS = {
 class GatewayMetrics:
     def __init__(self, metrics: Metrics) -> None:
         metrics.add_routes("gateway", "pass", "other")
-        self.requests = metrics.counter(
+        requests = metrics.counter(
             "gateway_requests",
             "Requests by what the gateway made of them.",
-            outcome=("accepted", "rejected", "unchecked", "refused", "passed"),
+            outcome=OUTCOMES,
         )
+        self.requests = {outcome: requests.labels(outcome) for outcome in OUTCOMES}
         self._unchecked = metrics.counter(
             "gateway_unchecked",
             "Requests forwarded without a check.",
@@ -43,18 +44,15 @@ class GatewayMetrics:
             "gateway_upstream_duration_seconds", "Until the upstream's answer is whole.", SECONDS
         )
 
-    def count_checked(self, verdicts: Sequence[Verdict]) -> None:
-        rejected = any(verdict.reject for verdict in verdicts)
-        self.requests.labels("rejected" if rejected else "accepted").inc()
-
     def count_unchecked(self, problem: Problem) -> None:
-        self.requests.labels("unchecked").inc()
+        self.requests["unchecked"].inc()
         self._unchecked.labels(_REASONS.get(problem, "unreadable")).inc()
 
-    def count_labels(self, verdicts: Sequence[Verdict], labels: Sequence[str] | None) -> None:
-        if labels is None:
-            self._labels.labels("unreadable").inc(len(verdicts))
+    def count_labels(self, ours: Sequence[str], theirs: Sequence[str] | None) -> None:
+        if theirs is None:
+            self._labels.labels("unreadable").inc(len(ours))
             return
-        for verdict, label in zip(verdicts, labels, strict=True):
-            same = verdict.label.casefold() == label.casefold()
-            self._labels.labels("agree" if same else "disagree").inc()
+        same = sum(a.casefold() == b.casefold() for a, b in zip(ours, theirs, strict=True))
+        self._labels.labels("agree").inc(same)
+        if same < len(ours):
+            self._labels.labels("disagree").inc(len(ours) - same)

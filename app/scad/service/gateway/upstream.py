@@ -1,17 +1,19 @@
 """Sends a request on to the API once, and relays the answer as it is."""
 
+import asyncio
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import aiohttp
 from yarl import URL
 
 from scad.errors import InputError
-from scad.service.exchange import Exchange
-from scad.service.gateway.headers import Headers, end_to_end
+from scad.service.gateway.headers import end_to_end, for_another_body
 from scad.service.gateway.labels import MAX_ANSWER_BYTES
 from scad.service.gateway.metrics import GatewayMetrics
+from scad.service.http.exchange import Exchange, Headers
 from scad.service.logs import log
 from scad.service.problems import ClientLeft, Problem, Refusal
 
@@ -19,6 +21,9 @@ from scad.service.problems import ClientLeft, Problem, Refusal
 # Gunicorn, the quickest of the usual servers, waits 2 s.
 KEEP_ALIVE_SECONDS = 1
 MAX_HEADER_BYTES = 2**16
+MAX_REWRITTEN_BYTES = 2**24
+
+Rewrite = Callable[[bytes], bytes]
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Upstream:
         self._metrics = metrics
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS),
-            timeout=aiohttp.ClientTimeout(total=timeout),
+            timeout=aiohttp.ClientTimeout(total=None),
             # One client's cookies must not follow another's requests.
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
@@ -64,13 +69,33 @@ class Upstream:
     async def aclose(self) -> None:
         await self._session.close()
 
-    async def forward(self, exchange: Exchange, headers: Headers, body: bytes | None) -> Answer:
-        """Without `body`, the client's is streamed through."""
+    async def forward(
+        self,
+        exchange: Exchange,
+        headers: Headers,
+        body: bytes | None,
+        added: Headers | None = None,
+        rewrite: Rewrite | None = None,
+    ) -> Answer:
+        """Without `body`, the client's is streamed through.
+
+        The client gets the headers `added`, and a successful answer as `rewrite` changes it.
+        """
         began = time.perf_counter()
+        if rewrite:
+            headers = [pair for pair in headers if pair[0] != b"accept-encoding"]
+            headers.append((b"accept-encoding", b"identity"))
         try:
-            async with await self._send(exchange, headers, body) as response:
-                answer = await _relay(response, exchange)
+            # aiohttp's own timeout would not run while the answer waits for a slow reader.
+            async with (
+                asyncio.timeout(self._timeout),
+                await self._send(exchange, headers, body) as response,
+            ):
+                answer = await _relay(response, exchange, added or [], rewrite)
         except TimeoutError:
+            if exchange.waits_for_client:
+                message = f"the client took over {self._timeout:g} s (--upstream-timeout)"
+                raise Refusal(Problem.BODY_TIMEOUT, message, connection="close") from None
             self._metrics.upstream_errors.labels("timeout").inc()
             message = f"the upstream took over {self._timeout:g} s"
             raise Refusal(Problem.UPSTREAM_TIMEOUT, message) from None
@@ -109,10 +134,18 @@ class Upstream:
         )
 
 
-async def _relay(response: aiohttp.ClientResponse, exchange: Exchange) -> Answer:
-    head = end_to_end(response.raw_headers)
+async def _relay(
+    response: aiohttp.ClientResponse, exchange: Exchange, added: Headers, rewrite: Rewrite | None
+) -> Answer:
+    head = end_to_end(response.raw_headers) + added
     start = {"type": "http.response.start", "status": response.status, "headers": head}
-    if response.content_length is not None and response.content_length <= MAX_ANSWER_BYTES:
+    if rewrite and 200 <= response.status < 300:
+        body = await _read_bounded(response)
+        whole = rewrite(body)
+        length = (b"content-length", b"%d" % len(whole))
+        await exchange.send(start | {"headers": [*for_another_body(head), length]})
+        await exchange.send({"type": "http.response.body", "body": whole})
+    elif response.content_length is not None and response.content_length <= MAX_ANSWER_BYTES:
         # Read first, so that an upstream that dies halfway is still a clean 502.
         body = await response.read()
         await exchange.send(start)
@@ -126,3 +159,15 @@ async def _relay(response: aiohttp.ClientResponse, exchange: Exchange) -> Answer
         await exchange.send({"type": "http.response.body", "body": b""})
         body = bytes(kept)
     return Answer(response.status, response.headers.get("content-encoding", ""), body)
+
+
+async def _read_bounded(response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > MAX_REWRITTEN_BYTES:
+            message = (
+                f"the upstream's answer to a partial batch is over {MAX_REWRITTEN_BYTES} bytes"
+            )
+            raise Refusal(Problem.UPSTREAM_FAILED, message)
+    return bytes(body)

@@ -5,17 +5,20 @@ import logging
 import random
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from typing import TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
 import orjson
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from scad.service.checker import Checked
 from scad.service.logs import log
 from scad.service.problems import CLIENT_LEFT, ClientLeft, Problem, Refusal
 from scad.service.state import Service
 
-T = TypeVar("T")
+Headers = list[tuple[bytes, bytes]]
+
+REJECTED, REPAIRED = b"x-scad-rejected", b"x-scad-repaired"
+MAX_CALLER_BYTES = 128
 
 # Large bodies may together hold this many times --max-body-bytes. Small ones are always read.
 HELD_BODIES = 32
@@ -24,7 +27,14 @@ SMALL_BODY_BYTES = 2**16
 _SAFE_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
 
 
+def listed(name: bytes, positions: Sequence[int]) -> Headers:
+    """The header that lists these positions, if there are any."""
+    return [(name, b",".join(b"%d" % position for position in positions))] if positions else []
+
+
 class Exchange:
+    """Its task is cancelled if the client leaves, which drops whatever work it was waiting for."""
+
     def __init__(self, service: Service, scope: Scope, receive: Receive, send: Send) -> None:
         self.service = service
         self.scope = scope
@@ -34,9 +44,14 @@ class Exchange:
         self.id = given.decode() if _SAFE_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
         self.route: str | None = "other"
         """The label under which the request is counted; None for probes and scrapes."""
+        self.caller = self._find_caller()
+        self.own_headers: Headers = []
+        """Sent with any answer that is not the upstream's."""
+        self.waits_for_client = False
         self._send = send
         self._status: int | None = None
-        self._problem: Problem | None = None
+        self._problem: str | None = None
+        self._cause: str | None = None
         self._chunks: list[bytes] = []
         self._held = 0
         self._more_body = True
@@ -62,22 +77,8 @@ class Exchange:
         while self._more_body:
             yield await self._next_chunk()
 
-    async def while_connected(self, work: asyncio.Future[T]) -> T:
-        """Awaits `work`, and cancels it if the client leaves."""
-        closed: asyncio.Future[None] = self.scope["state"]["closed"]
-
-        def cancel(_: object) -> None:
-            work.cancel()
-
-        closed.add_done_callback(cancel)
-        try:
-            return await work
-        except asyncio.CancelledError:
-            if closed.done():
-                raise ClientLeft from None
-            raise
-        finally:
-            closed.remove_done_callback(cancel)
+    def check(self, texts: Sequence[str], mode: str) -> Awaitable[Checked]:
+        return self.service.checker.check(texts, mode, self.caller, self.id)
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
@@ -87,42 +88,83 @@ class Exchange:
                 headers.append((b"x-request-id", self.id.encode()))
             if self.service.draining:
                 headers.append((b"connection", b"close"))
+        self.waits_for_client = True
         await self._send(message)
+        self.waits_for_client = False
 
-    async def answer(self, status: int, content: object, headers: Mapping[str, str] = {}) -> None:
-        body = orjson.dumps(content)
-        head = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        head += [(name.encode(), value.encode()) for name, value in headers.items()]
+    async def respond(
+        self, status: int, body: bytes, media_type: bytes, headers: Headers | None = None
+    ) -> None:
+        head = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
+        head += self.own_headers + (headers or [])
         await self.send({"type": "http.response.start", "status": status, "headers": head})
         await self.send({"type": "http.response.body", "body": body})
 
-    async def refuse(self, refusal: Refusal) -> None:
-        """If the answer has begun it stays unfinished, and the connection is closed."""
-        self._problem = refusal.problem
-        self.service.metrics.errors.labels(refusal.problem).inc()
-        if self._status is None:
-            content = {"error": str(refusal), "code": refusal.problem}
-            await self.answer(refusal.status, content, refusal.headers)
+    def answer(
+        self, status: int, content: object, headers: Headers | None = None
+    ) -> Awaitable[None]:
+        return self.respond(status, orjson.dumps(content), b"application/json", headers)
+
+    def note(self, problem: str, cause: str) -> None:
+        """Has the request logged with what went wrong, whatever its answer."""
+        self._problem, self._cause = problem, cause
 
     async def run(self, handler: Callable[["Exchange"], Awaitable[None]]) -> None:
         began = time.perf_counter()
         try:
-            await handler(self)
-        except Refusal as refusal:
-            await self.refuse(refusal)
-        except ClientLeft:
-            self._status = CLIENT_LEFT
-        except asyncio.CancelledError:
-            await self.refuse(Refusal(Problem.UNAVAILABLE, "the server is stopping"))
-        except Exception as error:
-            log(logging.ERROR, "unexpected error", error=error, request_id=self.id)
-            await self.refuse(Refusal(Problem.INTERNAL, "internal error"))
+            if refusal := await self._attempt(handler):
+                await self._refuse(refusal)
         finally:
             self.service.held_body_bytes -= self._held
             self._report(time.perf_counter() - began)
 
+    async def _attempt(self, handler: Callable[["Exchange"], Awaitable[None]]) -> Refusal | None:
+        closed: asyncio.Future[None] = self.scope["state"]["closed"]
+        task = asyncio.current_task()
+        assert task
+        closed.add_done_callback(cancel := task.cancel)
+        try:
+            await handler(self)
+        except Refusal as refusal:
+            # Its traceback would keep the body alive until a full collection.
+            return refusal.with_traceback(None)
+        except ClientLeft:
+            self._status = CLIENT_LEFT
+        except asyncio.CancelledError:
+            if not closed.done():
+                return Refusal(Problem.UNAVAILABLE, "the server is stopping")
+            self._status = CLIENT_LEFT
+        except Exception as error:
+            log(logging.ERROR, "unexpected error", error=error, request_id=self.id)
+            return Refusal(Problem.INTERNAL, "internal error")
+        finally:
+            closed.remove_done_callback(cancel)
+        return None
+
+    async def _refuse(self, refusal: Refusal) -> None:
+        """If the answer has begun it stays unfinished, and the connection is closed."""
+        self.note(refusal.problem, str(refusal))
+        self.service.metrics.errors.labels(refusal.problem).inc()
+        if self._status is None:
+            content = {"error": str(refusal), "code": refusal.problem}
+            headers = [(name.encode(), value.encode()) for name, value in refusal.headers.items()]
+            await self.answer(refusal.status, content, headers)
+
+    def _find_caller(self) -> str | None:
+        """A key cannot be forged, so it wins. Of a repeated header, a proxy's own comes last."""
+        keys = self.service.keys
+        if keys.clients:
+            # An upstream may read any one of several, so adding another must not hide the key.
+            for name, value in self.scope["headers"]:
+                if name == b"authorization" and (client := keys.client(value)):
+                    return client
+        named = self.headers.get(self.service.caller_header)
+        return named[:MAX_CALLER_BYTES].decode(errors="replace") if named else None
+
     async def _next_chunk(self) -> bytes:
+        self.waits_for_client = True
         message = await self.receive()
+        self.waits_for_client = False
         if message["type"] == "http.disconnect":
             raise ClientLeft
         self._more_body = message["more_body"]
@@ -155,8 +197,10 @@ class Exchange:
                 "request",
                 request_id=self.id,
                 route=self.route,
+                caller=self.caller,
                 status=status,
                 problem=self._problem,
+                cause=self._cause,
                 ms=round(seconds * 1000, 1),
             )
 

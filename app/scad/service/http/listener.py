@@ -14,7 +14,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from scad.errors import InputError
-from scad.service.connections import MAX_HEAD_BYTES, FastConnection, StrictConnection
+from scad.service.http.connections import MAX_HEAD_BYTES, FastConnection, StrictConnection
 from scad.service.settings import Settings
 
 # Longer than the 60 s for which nginx and most load balancers keep an idle connection.
@@ -31,6 +31,9 @@ def bind(host: str, port: int) -> socket.socket:
         )[0]
         bound = socket.socket(family, kind, protocol)
         bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # Else a client that never reads its answer keeps the connection and its buffers for ever.
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, KEEP_ALIVE_SECONDS * 1000)
         bound.bind(address)
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot listen on {host} port {port}: {error}") from error

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from scad.service.problems import Problem, Refusal
+from scad.verdict import Kind, Reason
 
 Texts = Annotated[list[str], Field(fail_fast=True)]
 OneText = Annotated[list[str], Field(min_length=1, max_length=1, fail_fast=True)]
@@ -26,11 +27,17 @@ class ScoreRequest(Body):
 
 
 class PredictParameters(Body):
+    """Fields that leave the input alone, such as `truncation: true`, are taken too."""
+
+    model_config = ConfigDict(extra="allow", json_schema_extra={"additionalProperties": False})
+
     top_k: int | None = Field(None, ge=1, description="Give only the likeliest labels.")
     function_to_apply: Literal["softmax"] | None = None
 
 
 class PredictRequest(Body):
+    model_config = ConfigDict(extra="allow")
+
     inputs: str | Texts | Annotated[list[OneText], Field(fail_fast=True)] = Field(
         description="A text, a list of texts, or a list of lists of one text.",
         examples=["A warm and funny film."],
@@ -44,10 +51,21 @@ class SuspectOut(BaseModel):
     end: int
     text: str
     repair: str
+    kind: Kind
+
+
+class RepairedOut(BaseModel):
+    text: str
+    label: str
+    confidence: float = Field(ge=0, le=1)
 
 
 class Result(BaseModel):
-    reject: bool = Field(description="Whether p_value is at most the false alarm rate.")
+    reject: bool
+    reason: Reason | None = Field(
+        description="`tampered` if p_value is at most the false alarm rate; "
+        "`search` if the text is one of a search's near-copies."
+    )
     score: float = Field(description="Higher is more suspicious.")
     p_value: float = Field(ge=0, le=1, description="The share of honest texts that score as high.")
     label: str = Field(description="The classifier's own answer.")
@@ -57,6 +75,9 @@ class Result(BaseModel):
     radius: float
     residual: float
     suspects: list[SuspectOut]
+    repaired: RepairedOut | None = Field(
+        description="A rejected text with spellings and disguises undone, if that text passes."
+    )
 
 
 class ScoreResponse(BaseModel):
@@ -67,6 +88,9 @@ class ScoreResponse(BaseModel):
 class Prediction(BaseModel):
     label: str
     score: float
+
+
+Predictions = list[Prediction] | list[list[Prediction]]
 
 
 class Health(BaseModel):
@@ -85,11 +109,18 @@ def parse(model: type[AnyBody], body: bytes) -> AnyBody:
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
-        first = error.errors(include_input=False, include_url=False)[0]
+        errors = error.errors(include_input=False, include_url=False)
+    first = errors[0]
     if first["type"] == "json_invalid":
         raise Refusal(Problem.MALFORMED, first["msg"])
+    field = ".".join(map(str, first["loc"])) or "body"
+    # Each shape that `inputs` may have fails somewhere; the one that got furthest was meant.
+    places = [step for one in errors for step in one["loc"][:3] if isinstance(step, int)]
     if first["loc"][:1] == ("inputs",):
-        message = "inputs: send a text, a list of texts, or a list of lists of one text"
+        fault = f"item {max(places)} is not a text; " if places else ""
+        message = f"inputs: {fault}send a text, a list of texts, or a list of lists of one text"
+    elif first["loc"][:1] == ("texts",) and places:
+        message = f"{field}: item {places[0]} is not a text"
     else:
-        message = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
+        message = f"{field}: {first['msg']}"
     raise Refusal(Problem.INVALID_REQUEST, message)
