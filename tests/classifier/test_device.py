@@ -1,6 +1,5 @@
 import os
 
-import numpy as np
 import onnxruntime
 import pytest
 
@@ -66,19 +65,3 @@ def test_a_silent_fall_back_to_the_cpu_counts_as_no_cuda(monkeypatch):
     providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: providers)
     assert "could not load CUDA" in session.cuda_fault.__wrapped__()
-
-
-def test_bound_io_gives_what_a_plain_run_gives(tiny_guard):
-    artifact = tiny_guard.artifact
-    half = session.Session(artifact.folder, artifact.manifest.spec, "fp16", "cpu", 1, False)
-    ids = tiny_guard.split(["a lovely little film"])[0][0].ids
-    feeds = {"input_ids": ids[None], "attention_mask": np.ones_like(ids)[None]}
-    for bound, plain in zip(
-        half.run_bound(["logits", "features", "pooled"], feeds), half.run([ids], False), strict=True
-    ):
-        np.testing.assert_array_equal(bound, plain)
-
-
-def test_the_kernels_for_cpus_without_vnni_reproduce_the_canaries(tiny_artifact, monkeypatch):
-    monkeypatch.setattr(session, "has_vnni", lambda: False)
-    assert Guard.load(tiny_artifact, "cpu").reproduces_canaries()

@@ -8,15 +8,18 @@ import numpy as np
 import onnxruntime as ort
 from onnxruntime.datasets import get_example
 
-from scad.arrays import Floats, Ints
+from scad.arrays import Bools, Floats, Ints
 from scad.classifier.batches import pad
 from scad.classifier.device import has_vnni
 from scad.classifier.spec import Device, Graph, ModelSpec, graph_file
 from scad.errors import DeviceError
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
-# TF32 would move fp32 scores; an arena that doubles would hoard memory.
-_CUDA_OPTIONS = {"use_tf32": "0", "arena_extend_strategy": "kSameAsRequested"}
+_CUDA_OPTIONS = {
+    "use_tf32": "0",  # it would move fp32 scores
+    "arena_extend_strategy": "kSameAsRequested",  # an arena that doubles hoards memory
+    "enable_skip_layer_norm_strict_mode": "1",  # or squares are summed in fp16
+}
 # These fused kernels are slower than the nodes that they replace.
 _SLOW_ON_CPU = ["SkipLayerNormFusion", "BiasGeluFusion"]
 
@@ -63,7 +66,7 @@ class Session:
     ) -> None:
         """`alone` says that it runs only while the other cores are idle."""
         self.padded = graph != "int8"
-        self._spec, self._device = spec, device
+        self._spec = spec
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
@@ -71,12 +74,14 @@ class Session:
         # Spinning threads start sooner, but take the cores and the CPU quota from other work.
         options.add_session_config_entry("session.intra_op.allow_spinning", str(int(alone)))
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        if graph == "int8" and not has_vnni():
-            # u8·s8 products would saturate; this takes u8·u8, at half the speed.
-            options.add_session_config_entry("session.x64quantprecision", "1")
-        self._session = _open(str(folder / graph_file(graph)), options, device)
-        # The graphs of format 1 have no Z; their kernel density was fitted on the feature.
-        self._has_pooled = any(output.name == "pooled" for output in self._session.get_outputs())
+        path = str(folder / graph_file(graph))
+        self._session = _open(path, options, device)
+        self._shapes = {each.name: each.shape for each in self._session.get_inputs()}
+        # The graphs of format 3 take no projection, and their weights let u8·s8 products saturate.
+        if graph == "int8" and "projection" not in self._shapes and not has_vnni():
+            del self._session
+            options.add_session_config_entry("session.x64quantprecision", "1")  # u8·u8, slower
+            self._session = _open(path, options, device)
 
     def run(
         self, batch: Sequence[Ints], projection: Floats | None = None, states: bool = False
@@ -86,41 +91,33 @@ class Session:
         Then, unpadded, the tokens' states @ `projection` (width, k) if that is given, or the
         whole `states` (tokens, width) if they are asked for.
         """
-        states = states or projection is not None
         grid, mask = pad(batch, self._spec.padding_id)
-        feeds: dict[str, Ints]
-        if self.padded:
-            feeds = {"input_ids": grid, "attention_mask": mask.astype(np.int64)}
-        else:
-            feeds = {
-                "tokens": grid[mask],
-                "positions": self._positions(grid)[mask],
-                "lengths": mask.sum(axis=1, dtype=np.int64),
-            }
-        names = ["logits", "features", *["pooled"] * self._has_pooled, *["states"] * states]
-        outputs: list[Floats] = (
-            self.run_bound(names, feeds)
-            if self._device == "cuda"
-            else self._session.run(names, feeds)
-        )
-        if not self._has_pooled:
-            outputs.insert(2, outputs[1])
-        if states and self.padded:
-            outputs[3] = outputs[3][mask]
-        if projection is not None:
-            outputs[3] = outputs[3] @ projection
-        return outputs
+        feeds: dict[str, Ints | Floats] = {**self._token_feeds(grid, mask)}
+        if inside := "projection" in self._shapes:
+            unused = np.zeros((self._shapes["projection"][0], 1))
+            feeds["projection"] = np.ascontiguousarray(
+                unused if projection is None else projection, np.float32
+            )
+        names = ["logits", "features", "pooled"]
+        if projection is None and not states:
+            return list(self._session.run(names, feeds))
+        names.append("projected" if inside and projection is not None else "states")
+        *outputs, by_token = self._session.run(names, feeds)
+        by_token = np.asarray(by_token[mask] if by_token.ndim == 3 else by_token, np.float32)
+        return [*outputs, by_token if inside or projection is None else by_token @ projection]
 
-    def run_bound(self, names: list[str], feeds: dict[str, Ints]) -> list[Floats]:
-        """Outputs stay on the device until the run ends, and only those named are copied back."""
-        binding = self._session.io_binding()
-        for name, array in feeds.items():
-            binding.bind_cpu_input(name, array)
-        for name in names:
-            binding.bind_output(name, self._device)
-        self._session.run_with_iobinding(binding)
-        outputs: list[Floats] = binding.copy_outputs_to_cpu()
-        return outputs
+    def _token_feeds(self, grid: Ints, mask: Bools) -> dict[str, Ints]:
+        if "input_ids" in self._shapes:
+            return {"input_ids": grid, "attention_mask": mask.astype(np.int64)}
+        feeds = {
+            "tokens": grid[mask],
+            "positions": self._positions(grid)[mask],
+            "lengths": mask.sum(axis=1, dtype=np.int64),
+        }
+        if "rows" in self._shapes:  # padding repeats a text's last token, which attention masks
+            feeds["rows"] = mask.cumsum(dtype=np.int64).reshape(mask.shape) - 1
+            feeds["cells"] = np.flatnonzero(mask)
+        return feeds
 
     def _positions(self, grid: Ints) -> Ints:
         offset = self._spec.padding_position

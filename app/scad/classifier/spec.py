@@ -19,3 +19,4 @@ class ModelSpec:
     window_tokens: int
     padding_id: int
     padding_position: int | None  # RoBERTa gives its padding token this position, and counts on
+    truncation_side: Literal["left", "right"] = "right"  # what a long text loses for its label

@@ -50,10 +50,14 @@ class Builder:
     ) -> onnx.GraphProto:
         return helper.make_graph(self.nodes, self.name(), inputs, outputs, self.constants)
 
-    def model(self, inputs: list[onnx.ValueInfoProto], outputs: dict[str, str]) -> onnx.ModelProto:
-        """`outputs` maps each public name to a two-dimensional float32 tensor."""
-        self.nodes += [helper.make_node("Identity", [v], [name]) for name, v in outputs.items()]
-        declared = [tensor(name, np.float32, [None, None]) for name in outputs]
+    def model(
+        self, inputs: list[onnx.ValueInfoProto], outputs: dict[str, tuple[str, type]]
+    ) -> onnx.ModelProto:
+        """`outputs` maps each public name to a two-dimensional tensor and its type."""
+        declared = []
+        for name, (value, dtype) in outputs.items():
+            self.nodes.append(helper.make_node("Identity", [value], [name]))
+            declared.append(tensor(name, dtype, [None, None]))
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)]
         return helper.make_model(self.graph(inputs, declared), opset_imports=opsets, ir_version=9)
 

@@ -103,4 +103,5 @@ def _describe(model: Any, tokenizer: Any) -> ModelSpec:
         window_tokens=min(positions, tokenizer.model_max_length),
         padding_id=config.pad_token_id or 0,
         padding_position=padding_position,
+        truncation_side=tokenizer.truncation_side,
     )

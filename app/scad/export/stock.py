@@ -1,17 +1,19 @@
-"""Optimum's export of any encoder classifier, and its fp16 copy for CUDA.
+"""Optimum's export of any encoder classifier, and a copy for CUDA.
 
-Inputs: `input_ids` and `attention_mask` (n, L). Outputs: `logits`, `features`, `pooled`, `states`.
+Inputs: `input_ids` and `attention_mask` (n, L), `projection` (width of the states, k).
+Outputs: `logits`, `features`, `pooled`, `states` (n, L, ·), and `projected`: states @ projection.
 """
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
-from onnxruntime.transformers.float16 import convert_float_to_float16
-from onnxruntime.transformers.onnx_model import OnnxModel
+from onnx import helper, numpy_helper
 from optimum.exporters.onnx import export
 from optimum.exporters.tasks import TasksManager
 
@@ -28,23 +30,39 @@ def export_fp32(model: Any, state_layers: Sequence[int], path: Path) -> None:
         )
     except (KeyError, ValueError) as error:
         raise InputError(f"Optimum cannot export a {model.config.model_type} classifier") from error
-    signature = {
+
+    def example(self: Any, **options: Any) -> dict[str, torch.Tensor]:
+        width = len(state_layers) * model.config.hidden_size
+        tokens = configure.func.generate_dummy_inputs(self, **options)
+        return {**tokens, "projection": torch.ones(width, 2)}
+
+    def ordered(self: Any, _: Any) -> dict[str, dict[int, str]]:
+        return {**self.inputs, "projection": {1: "k"}}
+
+    members = {
         "inputs": {"input_ids": _TOKENS, "attention_mask": _TOKENS},
-        "outputs": {"logits": _TEXTS, "features": _TEXTS, "pooled": _TEXTS, "states": _TOKENS},
+        "outputs": dict.fromkeys(["logits", "features", "pooled"], _TEXTS)
+        | {"states": _TOKENS, "projected": _TOKENS | {2: "k"}},
+        "generate_dummy_inputs": example,
+        "ordered_inputs": ordered,
     }
-    config = type("Config", (configure.func,), signature)(model.config, **configure.keywords)
+    config = type("Config", (configure.func,), members)(model.config, **configure.keywords)
     classify = model.forward
 
-    def forward(input_ids: torch.Tensor, attention_mask: torch.Tensor) -> dict[str, torch.Tensor]:
+    def forward(
+        input_ids: torch.Tensor, attention_mask: torch.Tensor, projection: torch.Tensor
+    ) -> dict[str, torch.Tensor]:
         with tap_pooled(model) as pooled:
             out = classify(
                 input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
             )
+        states = torch.cat([out.hidden_states[depth] for depth in state_layers], dim=-1)
         return {
             "logits": out.logits,
             "features": out.hidden_states[-1][:, 0],
             "pooled": pooled[0],
-            "states": torch.cat([out.hidden_states[depth] for depth in state_layers], dim=-1),
+            "states": states,
+            "projected": states @ projection,
         }
 
     model.forward = forward
@@ -56,9 +74,25 @@ def export_fp32(model: Any, state_layers: Sequence[int], path: Path) -> None:
         del model.forward
 
 
-def export_fp16(fp32: Path, path: Path) -> None:
-    """Inputs and outputs keep their types, so both graphs are fed and read alike."""
-    with warnings.catch_warnings(action="ignore"):  # one for each value clipped to fp16's range
-        half = convert_float_to_float16(onnx.load(fp32), keep_io_types=True)
-    OnnxModel.graph_topological_sort(half.graph)
-    onnx.save(half, path)
+def halve_dense_layers(fp32: Path, path: Path) -> None:
+    """Only products with weights go to fp16. Rotary tables and masks would not survive it."""
+    model = onnx.load(fp32)
+    graph = model.graph
+    readers = Counter(name for node in graph.node for name in node.input)
+    weights = {tensor.name: tensor for tensor in graph.initializer if readers[tensor.name] == 1}
+    nodes = []
+    for node in graph.node:
+        if node.op_type != "MatMul" or node.input[1] not in weights:
+            nodes.append(node)
+            continue
+        (x, name), (y,) = node.input, node.output
+        half = numpy_helper.to_array(weights[name]).astype(np.float16)
+        weights[name].CopyFrom(numpy_helper.from_array(half, name))
+        nodes += [
+            helper.make_node("Cast", [x], [f"{y}/x"], to=onnx.TensorProto.FLOAT16),
+            helper.make_node("MatMul", [f"{y}/x", name], [f"{y}/half"]),
+            helper.make_node("Cast", [f"{y}/half"], [y], to=onnx.TensorProto.FLOAT),
+        ]
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+    onnx.save(model, path)

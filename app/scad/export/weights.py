@@ -1,56 +1,25 @@
-"""The weights of a BERT, RoBERTa or DistilBERT classifier, in one shape for all three."""
+"""Reads the weights of the architectures whose layers are BERT's."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import torch
 
 from scad.arrays import Floats, Ints
+from scad.export.channels import Channels, measure_channels
+from scad.export.encoder import Affine, Encoder, Layer
 
 
 @dataclass(frozen=True)
-class Affine:
-    """x @ weight + bias for a dense layer, x * weight + bias for a layer norm."""
+class _Layout:
+    """Where the parts are. `layers` is a path in the base model, and `parts` in one layer."""
 
-    weight: Floats
-    bias: Floats
-
-
-@dataclass(frozen=True)
-class Channels:
-    """What a dense layer reads on the user's texts."""
-
-    mean: Floats
-    reach: Floats  # each channel's largest distance from its mean
-    covariance: Floats
-
-
-@dataclass(frozen=True)
-class Layer:
-    query: Affine
-    key: Affine
-    value: Affine
-    output: Affine
-    attention_norm: Affine
-    up: Affine
-    down: Affine
-    output_norm: Affine
-    inputs: dict[str, Channels]  # for "query", "output", "up" and "down"
-
-
-@dataclass(frozen=True)
-class Encoder:
-    words: Floats
-    positions: Floats  # with the first segment's embedding added
-    embedding_norm: Affine
-    layers: tuple[Layer, ...]
-    heads: int
-    epsilon: float
-    pooler: Affine
-    pooler_activation: str
-    classifier: Affine
+    layers: str
+    parts: dict[str, str]
+    pooler: str
+    pooler_activation: Literal["Tanh", "Relu", "ms.Gelu"]
+    classifier: str
 
 
 _BERT_LAYER = {
@@ -63,6 +32,13 @@ _BERT_LAYER = {
     "down": "output.dense",
     "output_norm": "output.LayerNorm",
 }
+_MPNET_LAYER = _BERT_LAYER | {
+    "query": "attention.attn.q",
+    "key": "attention.attn.k",
+    "value": "attention.attn.v",
+    "output": "attention.attn.o",
+    "attention_norm": "attention.LayerNorm",
+}
 _DISTILBERT_LAYER = {
     "query": "attention.q_lin",
     "key": "attention.k_lin",
@@ -73,99 +49,91 @@ _DISTILBERT_LAYER = {
     "down": "ffn.lin2",
     "output_norm": "output_layer_norm",
 }
-# model type -> layers, a layer's parts, pooler, its activation, classifier
+_ROBERTA = _Layout("encoder.layer", _BERT_LAYER, "classifier.dense", "Tanh", "classifier.out_proj")
 _LAYOUTS = {
-    "bert": ("encoder.layer", _BERT_LAYER, "bert.pooler.dense", "Tanh", "classifier"),
-    "roberta": ("encoder.layer", _BERT_LAYER, "classifier.dense", "Tanh", "classifier.out_proj"),
-    "distilbert": ("transformer.layer", _DISTILBERT_LAYER, "pre_classifier", "Relu", "classifier"),
+    "bert": _Layout("encoder.layer", _BERT_LAYER, "bert.pooler.dense", "Tanh", "classifier"),
+    "distilbert": _Layout(
+        "transformer.layer", _DISTILBERT_LAYER, "pre_classifier", "Relu", "classifier"
+    ),
+    "roberta": _ROBERTA,
+    "xlm-roberta": _ROBERTA,
+    "camembert": _ROBERTA,
+    "electra": replace(_ROBERTA, pooler_activation="ms.Gelu"),
+    "mpnet": replace(_ROBERTA, parts=_MPNET_LAYER),
 }
+_ACTIVATIONS: dict[str, Literal["Gelu", "FastGelu"]] = {
+    "gelu": "Gelu",
+    "gelu_python": "Gelu",
+    "gelu_new": "FastGelu",
+    "gelu_fast": "FastGelu",
+    "gelu_pytorch_tanh": "FastGelu",
+}
+_MEASURED = ("query", "output", "up", "down")
 
 
-def is_supported(config: Any) -> bool:
-    activation = getattr(config, "hidden_act", None) or getattr(config, "activation", None)
-    return (
-        config.model_type in _LAYOUTS
-        and activation == "gelu"
-        and getattr(config, "position_embedding_type", "absolute") == "absolute"
-    )
+def difference_from_bert(config: Any) -> str | None:
+    """Why `read_encoder` cannot read this model, or None if it can."""
+    if config.model_type not in _LAYOUTS:
+        return f"the layers of a {config.model_type} model are not BERT's"
+    if (activation := _activation(config)) not in _ACTIVATIONS:
+        return f"its activation is {activation}, not GELU"
+    if (positions := getattr(config, "position_embedding_type", "absolute")) != "absolute":
+        return f"its positions are {positions}, not absolute"
+    if config.pruned_heads:
+        return "some of its attention heads are pruned"
+    return None
 
 
-def read_encoder(model: Any, sample: Sequence[Ints]) -> Encoder:
-    """`sample` holds token ids of texts on which the channels are measured."""
-    kind = model.config.model_type
-    stack, parts, pooler, activation, classifier = _LAYOUTS[kind]
-    blocks = [
-        {name: block.get_submodule(path) for name, path in parts.items()}
-        for block in model.base_model.get_submodule(stack)
-    ]
-    measured = ("query", "output", "up", "down")
-    channels = _measure(model, [block[name] for block in blocks for name in measured], sample)
-    embeddings = model.base_model.embeddings
-    positions = embeddings.position_embeddings.weight
-    if kind != "distilbert":
-        positions = positions + embeddings.token_type_embeddings.weight[0]
+def read_encoder(model: Any) -> Encoder:
+    layout, base = _LAYOUTS[model.config.model_type], model.base_model
+    positions = base.embeddings.position_embeddings.weight
+    if hasattr(base.embeddings, "token_type_embeddings"):
+        positions = positions + base.embeddings.token_type_embeddings.weight[0]
     return Encoder(
-        words=embeddings.word_embeddings.weight.detach().numpy(),
+        words=base.embeddings.word_embeddings.weight.detach().numpy(),
         positions=positions.detach().numpy(),
-        embedding_norm=_affine(embeddings.LayerNorm),
+        embedding_norm=_affine(base.embeddings.LayerNorm),
         layers=tuple(
-            Layer(
-                **{name: _affine(module) for name, module in block.items()},
-                inputs={name: channels[block[name]] for name in measured},
-            )
-            for block in blocks
+            Layer(**{name: _affine(module) for name, module in block.items()})
+            for block in _blocks(model)
         ),
         heads=model.config.num_attention_heads,
-        epsilon=embeddings.LayerNorm.eps,
-        pooler=_affine(model.get_submodule(pooler)),
-        pooler_activation=activation,
-        classifier=_affine(model.get_submodule(classifier)),
+        epsilon=base.embeddings.LayerNorm.eps,
+        pooler=_affine(model.get_submodule(layout.pooler)),
+        pooler_activation=layout.pooler_activation,
+        classifier=_affine(model.get_submodule(layout.classifier)),
+        activation=_ACTIVATIONS[_activation(model.config)],
+        widening=_affine(base.embeddings_project) if hasattr(base, "embeddings_project") else None,
+        attention_bias=_attention_bias(base.encoder, len(positions))
+        if model.config.model_type == "mpnet"
+        else None,
     )
+
+
+def read_channels(model: Any, sample: Sequence[Ints]) -> list[dict[str, Channels]]:
+    """For each layer, what its "query", "output", "up" and "down" parts read on the `sample`."""
+    blocks = _blocks(model)
+    found = measure_channels(model, [block[name] for block in blocks for name in _MEASURED], sample)
+    return [{name: found[block[name]] for name in _MEASURED} for block in blocks]
+
+
+def _blocks(model: Any) -> list[dict[str, Any]]:
+    layout = _LAYOUTS[model.config.model_type]
+    return [
+        {name: block.get_submodule(path) for name, path in layout.parts.items()}
+        for block in model.base_model.get_submodule(layout.layers)
+    ]
+
+
+def _activation(config: Any) -> str:
+    return str(config.activation if config.model_type == "distilbert" else config.hidden_act)
 
 
 def _affine(module: Any) -> Affine:
     return Affine(module.weight.detach().numpy().T, module.bias.detach().numpy())
 
 
-class _Moments:
-    """A forward pre-hook that sums what a dense layer reads."""
-
-    def __init__(self, width: int) -> None:
-        self.count = 0
-        self.total = torch.zeros(width)
-        self.products = torch.zeros(width, width)
-        self.low = torch.full((width,), torch.inf)
-        self.high = torch.full((width,), -torch.inf)
-        self.waiting: list[torch.Tensor] = []
-
-    def __call__(self, module: Any, arguments: tuple[torch.Tensor]) -> None:
-        self.waiting.append(arguments[0][0].clone())
-        if sum(map(len, self.waiting)) >= 512:  # short texts make slow products
-            self._absorb()
-
-    def _absorb(self) -> None:
-        rows = torch.cat(self.waiting)
-        self.waiting.clear()
-        self.count += len(rows)
-        self.total += rows.sum(0)
-        self.products.addmm_(rows.T, rows)
-        self.low = torch.minimum(self.low, rows.amin(0))
-        self.high = torch.maximum(self.high, rows.amax(0))
-
-    def channels(self) -> Channels:
-        if self.waiting:
-            self._absorb()
-        mean = self.total / self.count
-        reach = torch.maximum(self.high - mean, mean - self.low) + 1e-3
-        covariance = self.products / self.count - torch.outer(mean, mean)
-        return Channels(mean.numpy(), reach.numpy(), covariance.numpy())
-
-
-def _measure(model: Any, modules: list[Any], sample: Sequence[Ints]) -> dict[Any, Channels]:
-    moments = {module: _Moments(module.in_features) for module in modules}
-    with ExitStack() as hooks, torch.no_grad():
-        for module, hook in moments.items():
-            hooks.enter_context(module.register_forward_pre_hook(hook))
-        for ids in sample:
-            model(input_ids=torch.tensor(ids[None]))
-    return {module: hook.channels() for module, hook in moments.items()}
+def _attention_bias(stack: Any, window: int) -> Floats:
+    buckets = stack.relative_position_bucket(torch.arange(1 - window, window))
+    table: Floats = stack.relative_attention_bias(buckets).detach().numpy().T
+    return table
