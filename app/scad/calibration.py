@@ -1,92 +1,185 @@
-"""Raw scores -> comparable scores -> p-values."""
+"""Raw scores -> comparable scores -> p-values -> the decision to reject."""
 
 import hashlib
-from bisect import bisect_left
+import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 
-from scad.arrays import Arrays, Floats, Ints
+from scad.arrays import Bools, Floats, Ints
+
+MEMORY_SHARE = 0.4
+"""The most of the promised rate that the memory may use."""
+
+_ALARMS_NEEDED = 5
+_SPACES = re.compile(r"[ \t\r\n]+")
+_ROUNDING = 1e-6  # scores this close are tied
 
 
 def digest(text: str) -> int:
-    """Names a text without holding it. Texts that differ only in case or spacing are one text."""
-    plain = " ".join(text.casefold().split()).encode(errors="surrogatepass")
-    return int.from_bytes(hashlib.blake2b(plain, digest_size=8).digest(), signed=True)
+    """Names a text without holding it. Texts that differ only in case or spacing count once."""
+    return _hash(_SPACES.sub(" ", text.lower()).strip(" "), b"")
+
+
+def exact_digest(text: str) -> int:
+    return _hash(text, b"exact")
+
+
+def _hash(text: str, purpose: bytes) -> int:
+    summed = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8, person=purpose)
+    return int.from_bytes(summed.digest(), signed=True)
 
 
 def digests(texts: Sequence[str]) -> Ints:
     return np.array([digest(text) for text in texts], np.int64)
 
 
-def covariates(classes: Ints, tokens: Ints, class_count: int, token_range: Floats) -> Floats:
-    """(n, class_count + 3): one, the class, and the clipped log length and its square."""
-    low, high = np.log(token_range)
-    length = (2 * np.clip(np.log(tokens), low, high) - low - high) / max(high - low, 1.0)
-    return np.column_stack([np.ones(len(classes)), np.eye(class_count)[classes], length, length**2])
+def texts_needed(rate: float) -> int:
+    return math.ceil(round(_ALARMS_NEEDED / rate, 6))
+
+
+def rejects(p_values: Floats, rate: float) -> Bools:
+    """The rule, for a text judged alone."""
+    return np.asarray(p_values <= rate)
+
+
+class Scored(Protocol):
+    """A raw score, predicted class and token count for each of some texts."""
+
+    @property
+    def raw(self) -> Floats: ...
+    @property
+    def classes(self) -> Ints: ...
+    @property
+    def tokens(self) -> Ints: ...
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """What honest traffic scores on one graph.
+class RawScores:
+    raw: Floats
+    classes: Ints
+    tokens: Ints
 
-    A score is (raw − centre) / spread, with centre and log spread linear in `covariates`, so that
-    honest texts of every class and length have a median near 0 and their upper tail near 1.
-    `digests` to `tokens` hold a row for each distinct traffic text, scored out of sample. The
-    `known_` fields are those of frequent texts that the detector was fitted on, and so set no
-    threshold.
+    @classmethod
+    def zeros(cls, count: int) -> Self:
+        return cls(np.zeros(count), np.zeros(count, int), np.ones(count, int))
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    def __getitem__(self, rows: Ints | Bools) -> "RawScores":
+        return RawScores(self.raw[rows], self.classes[rows], self.tokens[rows])
+
+    def __setitem__(self, rows: Ints | Bools, other: Scored) -> None:
+        self.raw[rows] = other.raw
+        self.classes[rows] = other.classes
+        self.tokens[rows] = other.tokens
+
+
+def covariates(scored: Scored, class_count: int, token_range: Floats) -> Floats:
+    """(n, class_count + 3): one, the class, and the clipped log length and its square."""
+    low, high = np.log(token_range)
+    length = (2 * np.log(scored.tokens).clip(low, high) - low - high) / max(high - low, 1.0)
+    rows = np.zeros((len(length), class_count + 3))
+    rows[:, 0] = rows[np.arange(len(length)), scored.classes + 1] = 1
+    rows[:, -2], rows[:, -1] = length, length**2
+    return rows
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """score = (raw − centre) / spread, with centre and log spread linear in `covariates`.
+
+    Honest texts of every class and length then have a median near 0 and their upper tail near 1.
     """
 
     centre: Floats
     log_spread: Floats
     token_range: Floats
+
+    def __call__(self, scored: Scored) -> Floats:
+        rows = covariates(scored, len(self.centre) - 3, self.token_range)
+        return np.asarray((scored.raw - rows @ self.centre) / np.exp(rows @ self.log_spread))
+
+
+@dataclass(frozen=True)
+class Frequent:
+    """Texts that the traffic repeats letter for letter, with their shares of its rows."""
+
     digests: Ints
-    counts: Ints
-    raw: Floats
-    classes: Ints
-    tokens: Ints
-    known_digests: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    known_counts: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    known_scores: Floats = field(default_factory=lambda: np.empty(0))
+    shares: Floats
+    scores: Floats
 
-    def normalise(self, raw: Floats, classes: Ints, tokens: Ints) -> Floats:
-        rows = covariates(classes, tokens, len(self.centre) - 3, self.token_range)
-        return np.asarray((raw - rows @ self.centre) / np.exp(rows @ self.log_spread))
 
-    def score(self, raw: float, predicted: int, tokens: int) -> float:
-        return float(self.normalise(np.array([raw]), np.array([predicted]), np.array([tokens]))[0])
+def is_frequent(count: int, rows: int, rate: float) -> bool:
+    return count >= max(3, rate / 10 * rows)
 
-    def p_value(self, score: float, name: int) -> float:
-        """The share of honest texts, this one included, that score at least as high.
 
-        `name` is the text's digest.
+@dataclass(frozen=True)
+class Decisions:
+    scores: Floats
+    p_values: Floats
+    rejected: Bools
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What honest traffic scores on one graph, and the false-alarm `rate` promised on it.
+
+    `digests`, `held_out` and `scores` hold a row for each distinct traffic text, from a detector
+    and a normalisation that had not seen it. `reserved` is the part of the rate that the memory
+    uses.
+    """
+
+    normalise: Normalisation
+    digests: Ints
+    held_out: RawScores
+    scores: Floats
+    frequent: Frequent
+    rate: float
+    reserved: float = 0.0
+
+    def decide(self, scored: Scored, texts: Sequence[str]) -> Decisions:
+        scores = self.normalise(scored)
+        p_values = self.p_values(scores)
+        if self._spared:
+            for row in np.flatnonzero(rejects(p_values, self.rate)).tolist():
+                if self.spares(texts[row]):
+                    p_values[row] = 1.0
+        return Decisions(scores, p_values, rejects(p_values, self.rate))
+
+    def p_values(self, scores: Floats) -> Floats:
+        """The share of honest texts, this one included, that score as high; plus `reserved`."""
+        higher = len(self._sorted) - self._sorted.searchsorted(scores - _ROUNDING)
+        return np.asarray(np.minimum((higher + 1) / (len(self._sorted) + 1) + self.reserved, 1.0))
+
+    def too_high(self, scores: Floats) -> Bools:
+        """Which scores are rejected, of texts that are not spared."""
+        return rejects(self.p_values(scores), self.rate)
+
+    def spares(self, text: str) -> bool:
+        # A migrated artifact knows its frequent texts only by the looser digest.
+        return not self._spared.isdisjoint((exact_digest(text), digest(text)))
+
+    @cached_property
+    def _sorted(self) -> Floats:
+        return np.sort(self.scores)
+
+    @cached_property
+    def _spared(self) -> frozenset[int]:
+        """The frequent texts whose rejection would break the rate per request.
+
+        Rejected ones may fill their part of the rate, and the margin by which the rate per text
+        is uncertain anyway. The rarest go first. One that alone exceeds that is spared whatever
+        it scored, since other hardware may score it a little higher.
         """
-        higher = len(self._sorted) - bisect_left(self._sorted, score)
-        return max((higher + 1) / (len(self._sorted) + 1), self._floors.get(name, 0.0))
-
-    @cached_property
-    def scores(self) -> Floats:
-        return self.normalise(self.raw, self.classes, self.tokens)
-
-    @cached_property
-    def _sorted(self) -> list[float]:
-        return sorted(self.scores.tolist())
-
-    @cached_property
-    def _floors(self) -> dict[int, float]:
-        """For each repeated text, the share of repeated requests that score at least as high.
-
-        Ranking among distinct texts keeps the rate per text. It would still reject a high-scoring
-        "idk" that is a third of all requests; this floor keeps the rate per request, too.
-        """
-        counts = np.append(self.counts, self.known_counts)
-        repeated = np.flatnonzero(counts > 1)
-        repeated = repeated[np.argsort(-np.append(self.scores, self.known_scores)[repeated])]
-        shares = counts[repeated].cumsum() / counts[repeated].sum()
-        names = np.append(self.digests, self.known_digests)[repeated]
-        return dict(zip(names.tolist(), shares.tolist(), strict=True))
-
-    def arrays(self) -> Arrays:
-        return {part.name: getattr(self, part.name) for part in fields(self)}
+        shares = self.frequent.shares
+        room = self.rate * shares.sum() + 1.645 * math.sqrt(self.rate / len(self.scores))
+        order = np.argsort(shares, kind="stable")
+        rejected = self.too_high(self.frequent.scores[order])
+        beyond = rejected & (np.cumsum(shares[order] * rejected) > room)
+        return frozenset(self.frequent.digests[order][beyond | (shares[order] > room)].tolist())

@@ -74,8 +74,8 @@ def test_reference_texts_shape_the_subspaces_and_never_calibrate(fit_tiny, demo_
 
 def test_the_token_budget_keeps_enough_texts_and_the_frequent_ones(fit_tiny, demo_texts):
     guard = fit_tiny(demo_texts[:1000] + ["idk"] * 50, max_tokens=100)
-    assert len(guard.calibration.digests) in (200, 201)
-    assert guard.calibration.counts.max() == 50
+    assert len(guard.calibration.digests) == 200
+    assert guard.calibration.frequent.shares.tolist() == [50 / 1050]
 
 
 def test_a_seed_gives_the_same_artifact(fit_tiny, demo_texts):

@@ -2,15 +2,18 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from scad.artifact.format_3 import migrate_manifest
 from scad.classifier.spec import Graph, ModelSpec
 from scad.errors import ArtifactError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+_OLDEST_FORMAT = 3
 MANIFEST_FILE = "manifest.json"
 
 
@@ -19,11 +22,12 @@ class Record(BaseModel):
 
 
 class Source(Record):
-    """A user's file: its name, the rows sampled from it, and the distinct texts used."""
+    """A user's file: the rows sampled, the distinct texts used, and the records with no text."""
 
     name: str
     rows: int
     texts: int
+    skipped: int = 0
 
 
 class Settings(Record):
@@ -43,14 +47,25 @@ class Fidelity(Record):
 
 
 class Rates(Record):
-    """False alarms on out-of-sample traffic. `interval` holds the true rate 9 times in 10."""
+    """False alarms, for either reason. `interval` holds the true rate 9 times in 10.
+
+    The rest is cross-validated: no text set the threshold or the normalisation that judged it.
+    """
 
     texts: int
-    per_text: float
-    per_request: float
     interval: tuple[float, float]
-    by_label: dict[str, float]
-    by_length_quarter: tuple[float, ...]
+    per_text: float | None = None
+    per_request: float | None = None
+    by_label: dict[str, float] = {}
+    by_length_quarter: tuple[float, ...] = ()
+
+
+class Replay(Record):
+    """The shares of the traffic's first `rows` that pass alone and that the memory refuses."""
+
+    rows: int
+    refused: float
+    refused_if_strictest: float
 
 
 class Recall(Record):
@@ -60,11 +75,19 @@ class Recall(Record):
     recall: float
 
 
+def overall_recall(by_attack: Mapping[str, Recall]) -> float:
+    caught = sum(found.recall * found.attacks for found in by_attack.values())
+    return caught / sum(found.attacks for found in by_attack.values())
+
+
 class Canary(Record):
+    """Without a `score`, only the classifier's part is known."""
+
     text: str
-    score: float
+    score: float | None
     residual: float
     probabilities: tuple[float, ...]
+    respelled: str | None = None
 
 
 class Manifest(Record):
@@ -86,6 +109,8 @@ class Manifest(Record):
     rates: dict[Graph, Rates]
     recall: dict[str, Recall]
     canaries: dict[Graph, tuple[Canary, ...]]
+    memory_leniency: int = 0
+    memory_replay: Replay | None = None
     checksums: dict[str, str] = {}
 
     @property
@@ -96,7 +121,10 @@ class Manifest(Record):
 def write_manifest(folder: Path, manifest: Manifest) -> Manifest:
     """Seals the folder: sums each file in it, and derives the id from all the rest."""
     sums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
-    content = manifest.model_dump(mode="json") | {"checksums": sums}
+    content = manifest.model_dump(mode="json") | {
+        "format_version": FORMAT_VERSION,
+        "checksums": sums,
+    }
     content["id"] = _identify(content)
     (folder / MANIFEST_FILE).write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
     return Manifest.model_validate(content)
@@ -111,13 +139,15 @@ def read_manifest(folder: Path) -> Manifest:
         )
     try:
         content = json.loads(path.read_bytes())
-        if (version := content["format_version"]) not in range(1, FORMAT_VERSION + 1):
+        version = content["format_version"]
+        if not _OLDEST_FORMAT <= version <= FORMAT_VERSION:
+            remedy = "upgrade scad-guard" if version > FORMAT_VERSION else "run `scad fit` again"
             raise ArtifactError(
                 f"{path} has format version {version}, and this release reads versions "
-                f"up to {FORMAT_VERSION}; upgrade scad-guard"
+                f"{_OLDEST_FORMAT} to {FORMAT_VERSION}; {remedy}"
             )
-        manifest = Manifest.model_validate(content)
-    except (ValidationError, ValueError, KeyError, TypeError) as error:
+        manifest = Manifest.model_validate(migrate_manifest(content) if version == 3 else content)
+    except (ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ArtifactError(f"{path} is damaged: {error}") from error
     if manifest.id != _identify(content):
         raise ArtifactError(f"{path} was edited; to change the rate, run `scad calibrate`")

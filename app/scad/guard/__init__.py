@@ -1,0 +1,5 @@
+"""Texts -> verdicts, each text judged alone."""
+
+from scad.guard.guard import Guard
+
+__all__ = ["Guard"]
