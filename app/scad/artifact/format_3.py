@@ -19,7 +19,8 @@ def migrate_manifest(content: dict[str, Any]) -> dict[str, Any]:
     canaries = {
         graph: [canary | unsure for canary in old] for graph, old in content["canaries"].items()
     }
-    return content | {"rates": rates, "canaries": canaries}
+    fidelity = {"int8": content["fidelity"]} if content["fidelity"] else {}
+    return content | {"rates": rates, "canaries": canaries, "fidelity": fidelity}
 
 
 def migrate_calibration(old: Arrays, rows: int, rate: float) -> Arrays:

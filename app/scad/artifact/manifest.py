@@ -38,7 +38,7 @@ class Settings(Record):
 
 
 class Fidelity(Record):
-    """How closely the int8 graph follows Optimum's on the user's texts."""
+    """How closely a graph follows fp32 on the user's texts."""
 
     texts: int
     label_agreement: float
@@ -97,7 +97,8 @@ class Manifest(Record):
     revision: str | None
     spec: ModelSpec
     graphs: tuple[Graph, ...]
-    fidelity: Fidelity | None
+    fidelity: dict[Graph, Fidelity]
+    missing_graphs: dict[Graph, str] = {}
     detector: str
     false_alarm_rate: float
     settings: Settings

@@ -39,9 +39,8 @@ def calibration_file(graph: Graph) -> str:
 
 
 def serving_graph(graphs: Sequence[Graph], device: Device) -> Graph:
-    if device == "cuda":
-        return "fp16"
-    return "int8" if "int8" in graphs else "fp32"
+    fastest: Graph = "fp16" if device == "cuda" else "int8"
+    return fastest if fastest in graphs else "fp32"
 
 
 @dataclass(frozen=True)
@@ -138,7 +137,7 @@ def write_attacks(folder: Path, attacks: Attacks) -> None:
 
 def _flat(record: Calibration | Attacks) -> dict[str, Any]:
     """A nested field is named "part.field"."""
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, value in asdict(record).items():
         if isinstance(value, dict):
             arrays |= {f"{name}.{inner}": array for inner, array in value.items()}

@@ -57,16 +57,7 @@ def _rows(manifest: Manifest) -> Iterator[tuple[str, str]]:
     yield "Model", manifest.model + (f" at {manifest.revision}" if manifest.revision else "")
     yield "Labels", ", ".join(manifest.labels)
     yield "Graphs", ", ".join(manifest.graphs)
-    if fidelity := manifest.fidelity:
-        yield (
-            "",
-            (
-                f"int8 {'kept' if 'int8' in manifest.graphs else 'dropped as unfaithful'}: "
-                f"{fidelity.label_agreement:.1%} of {fidelity.texts:,} labels agree with fp32, "
-                f"probability error {fidelity.probability_error:.4f}, "
-                f"feature error {fidelity.feature_error:.1%}"
-            ),
-        )
+    yield from (("", line) for line in _graphs(manifest))
     yield "Detector", manifest.detector
     yield "Traffic", _source(manifest.traffic)
     if manifest.reference:
@@ -85,6 +76,19 @@ def _rows(manifest: Manifest) -> Iterator[tuple[str, str]]:
     yield from (("", line) for line in _rates(graph, rates))
     yield from _memory(manifest)
     yield from _recall(manifest)
+
+
+def _graphs(manifest: Manifest) -> Iterator[str]:
+    for graph, fidelity in manifest.fidelity.items():
+        yield (
+            f"{graph} {'kept' if graph in manifest.graphs else 'dropped'}: "
+            f"{fidelity.label_agreement:.1%} of {fidelity.texts:,} labels agree with fp32, "
+            f"probability error {fidelity.probability_error:.4f}, "
+            f"feature error {fidelity.feature_error:.1%}"
+        )
+    for graph, cause in manifest.missing_graphs.items():
+        where = "CPUs" if graph == "int8" else "CUDA"
+        yield f"No {graph} graph: {cause}, so fp32 serves on {where}"
 
 
 def _rates(graph: str, rates: Rates) -> Iterator[str]:

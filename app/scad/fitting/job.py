@@ -17,7 +17,7 @@ from scad.classifier.device import cpu_limit
 from scad.classifier.model import Classifier
 from scad.classifier.session import choose_device
 from scad.export.checkpoint import load_checkpoint
-from scad.export.graphs import export_graphs
+from scad.export.graphs import export_classifier
 from scad.fitting.held_out import score_apart
 from scad.fitting.honest import Geometry, Honest, Learned, encode_honest, fit_geometry
 from scad.fitting.learners import learn
@@ -60,9 +60,9 @@ def fit(job: FitJob) -> Report:
         checkpoint = load_checkpoint(job.model, job.revision)
         traffic, reference = _read(job)
         spec, revision = checkpoint.spec, checkpoint.revision
-        graphs, fidelity = export_graphs(checkpoint, traffic.texts, folder, threads)
+        export = export_classifier(checkpoint, traffic.texts, folder, threads)
         del checkpoint
-        classifiers = classifiers_to_calibrate(folder, spec, graphs, device, threads)
+        classifiers = classifiers_to_calibrate(folder, spec, export.graphs, device, threads)
         classifier = next(classifiers)
         note(f"Fitting on {device} with the {classifier.graph} graph")
 
@@ -90,8 +90,9 @@ def fit(job: FitJob) -> Report:
             model=job.model,
             revision=revision,
             spec=spec,
-            graphs=graphs,
-            fidelity=fidelity,
+            graphs=export.graphs,
+            fidelity=export.fidelity,
+            missing_graphs=export.missing,
             detector=job.detector,
             settings=Settings(
                 seed=job.seed,

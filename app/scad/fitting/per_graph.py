@@ -9,7 +9,7 @@ import numpy as np
 
 from scad.artifact import canaries
 from scad.artifact.manifest import Canary, Manifest, Rates
-from scad.artifact.store import write_calibration
+from scad.artifact.store import serving_graph, write_calibration
 from scad.calibration import Calibration, Frequent, RawScores, digests, exact_digest, is_frequent
 from scad.classifier.model import Classifier
 from scad.classifier.spec import Device, Graph, ModelSpec
@@ -29,10 +29,10 @@ def classifiers_to_calibrate(
     folder: Path, spec: ModelSpec, graphs: Sequence[Graph], device: Device, threads: int
 ) -> Iterator[Classifier]:
     """Every graph that can run here, the one that serves on `device` first."""
-    pairs: list[tuple[Graph, Device]] = [("fp16", "cuda")] if device == "cuda" else []
+    places: dict[Graph, Device] = {serving_graph(graphs, device): device, "fp32": device}
     if "int8" in graphs:
-        pairs.append(("int8", "cpu"))
-    for graph, place in (*pairs, ("fp32", device)):
+        places["int8"] = "cpu"
+    for graph, place in places.items():
         yield Classifier(folder, spec, graph, place, threads)
 
 

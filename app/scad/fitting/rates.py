@@ -52,7 +52,7 @@ def measure_rates(
         texts=len(alarms),
         interval=interval(calibration),
         per_text=alarms.mean(),
-        per_request=rejected @ weights + frequent_rejected + calibration.reserved,
+        per_request=float(rejected @ weights) + frequent_rejected + calibration.reserved,
         by_label={
             labels[c]: alarms[held_out.classes == c].mean() for c in np.unique(held_out.classes)
         },

@@ -73,7 +73,8 @@ def recalibrate(job: CalibrateJob) -> Report:
             calibrations.add(guard.scorer, partial(_held_out, guard, traffic))
 
         artifact.copy_fitted(folder)
-        changes = calibrations.write(folder) | {"recall": {}}
+        changes = calibrations.write(folder)
+        changes["recall"] = {}
         for graph in kept:
             write_calibration(folder, graph, artifact.calibration(graph))
             changes["rates"][graph] = old.rates[graph]

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
+from itertools import compress
 
 from scad.arrays import Bools
 from scad.artifact.manifest import Replay
@@ -55,7 +54,7 @@ def set_memory(
         refused=_share(texts, refused),
         refused_if_strictest=_share(texts, strictest),
     )
-    return MemorySetting(leniency, found, [rows[place] for place in np.flatnonzero(strictest)])
+    return MemorySetting(leniency, found, list(compress(rows, strictest)))
 
 
 def _could_refuse(texts: Sequence[str], labels: Sequence[str], rate: float) -> bool:
@@ -90,5 +89,5 @@ def _verdicts(texts: Sequence[str], scorer: Scorer, calibration: Calibration) ->
 
 def _share(texts: Sequence[str], refused: Bools) -> float:
     """Of the requests or of the distinct texts, whichever is larger."""
-    distinct = {texts[place] for place in np.flatnonzero(refused)}
+    distinct = set(compress(texts, refused))
     return max(float(refused.mean()), len(distinct) / len(set(texts)))

@@ -59,4 +59,5 @@ def _quantile_regression(rows: Floats, values: Floats, level: float) -> Floats:
         )
         if np.abs(effects - before).max() < _LAST_STEP:
             break
-    return effects * scale + start * (np.arange(len(effects)) == 0)
+    effects[0] += start / scale
+    return effects * scale

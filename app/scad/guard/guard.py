@@ -110,9 +110,6 @@ class Guard:
             texts, lambda new: judge(self.scorer, self.calibration, new, parallel)
         )
 
-    def split(self, texts: Sequence[str]) -> Any:
-        return self.classifier.split(texts)
-
     def info(self) -> dict[str, Any]:
         manifest, classifier = self.artifact.manifest, self.classifier
         rates = manifest.rates[self.artifact.calibrated_as(classifier.graph)]
