@@ -1,149 +1,114 @@
-"""python -m benchmarks.speed --data DIR ARTIFACT...
+"""python -m benchmarks.speed --data DIR ARTIFACT [--quick]
 
-Every measurement is cached, so a run can be resumed and an artifact added later.
+The servers take each load in turns. Each starts anew for each turn, so none is sent a text twice,
+but for the repeats that the stream holds.
 """
 
-import itertools
-import json
-import shutil
-import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+import argparse
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
-import click
-
-from benchmarks.speed import ceiling, measurements, peers, report
-from benchmarks.speed.load import evenly_mixed, write_bodies
-from benchmarks.speed.peers import Tuning
-from scad import Guard
+from benchmarks.script import common_flags
+from benchmarks.speed import peers, report
+from benchmarks.speed.load import evenly_mixed, load, peak_megabytes, require_wrk
+from benchmarks.speed.plan import (
+    ALONE,
+    FP32,
+    GUARD,
+    INT8,
+    LOADS,
+    OURS,
+    REVIEWS,
+    SENTENCES,
+    STREAM,
+    Load,
+    Peer,
+    candidates,
+    known_best,
+)
+from benchmarks.speed.starvation import p99_beside_the_largest
 from scad.artifact.store import Artifact
 from scad.classifier.device import cpu_limit
 from scad.corpus import read_rows
+from scad.progress import note
 from tests.servers import serve
 
-FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
+class Bench:
+    def __init__(self, flags: argparse.Namespace) -> None:
+        self.artifact = artifact = flags.artifact.resolve()
+        self.folder = folder = flags.cache.resolve() / "speed"
+        self.data, self.share, self.serve = flags.data, flags.share, shlex.split(flags.serve)
+        manifest = Artifact.load(artifact).manifest
+        self.python = peers.install(folder)
+        stock = peers.stock_export(manifest.model, manifest.revision, folder)
+        self.models = {FP32: stock / "model.onnx", INT8: stock / "int8.onnx", GUARD: artifact}
+
+    @contextmanager
+    def start(self, peer: Peer | None) -> Iterator[tuple[str, int]]:
+        if peer:
+            model, log = self.models[peer.model], self.folder / "peer.log"
+            with peers.start(self.python, peer.server, model, peer.tuning, cpu_limit(), log) as up:
+                yield up
+        else:
+            with serve(self.artifact, "--device", "cpu", *self.serve) as server:
+                yield f"{server.url}/v1/score", server.process.pid
+
+    def turn(self, peer: Peer | None, work: Load) -> dict[str, float]:
+        """`scad serve` takes the turn if there is no peer."""
+        count = max(round(work.counts[peer.model if peer else OURS] * self.share), 1)
+        texts = texts_of(self.data, work.data)
+        warm_up = texts_of(self.data, "sst2/dev.jsonl")[: max(count // 8, 32)]
+        with self.start(peer) as (url, pid):
+            load(url, [{"texts": [text]} for text in warm_up], 8)
+            found = load(url, [{"texts": [text]} for text in texts[:count]], work.connections)
+            note(f"{work.name}, {f'{peer.model} in {peer}' if peer else OURS}: {found}")
+            return found | {"megabytes": peak_megabytes(pid)}
+
+    def best(self, model: str, work: Load) -> Peer:
+        def cost(peer: Peer) -> float:
+            found = self.turn(peer, work)
+            return found["p50"] if work is ALONE else -found["rate"]
+
+        return min(candidates(model, cpu_limit()), key=cost)
 
 
-def tunings(cores: int, guarded: bool) -> dict[str, Tuning]:
-    """Padding makes large batches slow for the stock graph; the guard's graph has none."""
-    if guarded:
-        points = [(1, 1, 0), (cores, 8, 2), (cores, 16, 5), (cores, 32, 10)]
-    else:
-        points = [(1, 1, 0), (cores, 1, 0), (cores, 2, 1), (cores, 4, 2), (1, 8, 5)]
-    return {str(tuning): tuning for tuning in itertools.starmap(Tuning, points)}
+@cache
+def texts_of(data: Path, name: str) -> list[str]:
+    texts = [row.text for row in read_rows(data / name)]
+    return texts[len(texts) // 2 :] if name == STREAM.data else evenly_mixed(texts)
 
 
-class Results:
-    def __init__(self, folder: Path, minutes: float) -> None:
-        self._folder = folder
-        self._deadline = time.monotonic() + 60 * minutes
-        folder.mkdir(parents=True, exist_ok=True)
-
-    def get(self, name: str, measure: Callable[..., object], *arguments: object):
-        path = self._folder / f"{name.replace('/', '-')}.json"
-        if not path.exists():
-            if time.monotonic() > self._deadline:
-                raise SystemExit(f"Out of time before {name}; run again to go on.")
-            click.echo(f"measuring {name}", err=True)
-            path.write_text(json.dumps(measure(*arguments)))
-        return json.loads(path.read_text())
-
-
-def describe(artifact: Path, sst2: Sequence[str], yelp: Sequence[str]) -> dict:
-    guard = Guard.load(artifact, "cpu")
-    return {
-        "tokens_a_text": sum(len(w) for text in guard.split(sst2) for w in text) / len(sst2),
-        "window": guard.split([" ".join(yelp[:50])])[0][0].text,
-    }
-
-
-def ceiling_rate(results: Results, export: Path, tokens_a_text: float) -> tuple[float, str]:
-    operations = results.get("ceiling", ceiling.int8_operations_a_second, cpu_limit())
-    rate = operations / ceiling.operations_a_token(export) / tokens_a_text
-    return (
-        rate,
-        f"Ceiling: {operations / 1e9:.0f} GOP/s in int8, or {rate:.0f} SST-2 texts a second.",
-    )
-
-
-@click.command()
-@click.argument("artifacts", nargs=-1, required=True, type=FOLDER)
-@click.option(
-    "--data", type=FOLDER, required=True, help="Holds sst2/test.jsonl, yelp/test.jsonl.gz."
-)
-@click.option("--cache", type=click.Path(path_type=Path), default=".cache/benchmarks")
-@click.option("--minutes", type=float, default=60, help="Start no measurement after this long.")
-@click.option("--fresh", is_flag=True, help="Forget earlier measurements.")
-def main(artifacts: Sequence[Path], data: Path, cache: Path, minutes: float, fresh: bool) -> None:
-    """Measures each artifact. The peers serve the first one's model, bare and guarded."""
-    if not shutil.which("wrk"):
-        raise click.ClickException("the load generator wrk is not installed")
-    folder = cache.resolve() / "speed"
-    if fresh:
-        shutil.rmtree(folder / "results", ignore_errors=True)
-    results, cores = Results(folder / "results", minutes), cpu_limit()
-    sst2, yelp = (
-        [row.text for row in read_rows(data / name)]
-        for name in ("sst2/test.jsonl", "yelp/test.jsonl.gz")
-    )
-    bodies = measurements.Bodies(
-        write_bodies(folder / "sst2.jsonl", ([text] for text in evenly_mixed(sst2))),
-        write_bodies(folder / "yelp.jsonl", ([text] for text in evenly_mixed(yelp))),
-    )
-    manifests = [Artifact.load(artifact).manifest for artifact in artifacts]
-    first = describe(artifacts[0], sst2, yelp)
-    python = peers.install(folder)
-    export = peers.stock_export(manifests[0].model, manifests[0].revision, folder)
-
-    def start_peer(server: str, setting: str, guarded: bool) -> AbstractContextManager:
-        model, tuning = artifacts[0] if guarded else export, tunings(cores, guarded)[setting]
-        return peers.start(python, server, model, guarded, tuning, cores, folder / "peer.log")
-
-    def grid(server: str, guarded: bool) -> report.Grid:
-        def measure(setting: str) -> dict:
-            with start_peer(server, setting, guarded) as (url, pid):
-                return measurements.under_load(url, pid, bodies)
-
-        name = f"{manifests[0].id if guarded else export.name} {server}"
-        return {one: results.get(f"{name} {one}", measure, one) for one in tunings(cores, guarded)}
-
-    bare = {server: grid(server, guarded=False) for server in peers.SERVERS}
-    better, _ = report.winner(bare, "sst2@64")
-    wrapped = grid(better, guarded=True)
-
-    def against_the_best(artifact: Path, load: str) -> dict:
-        rivals = {"bare": start_peer(*report.winner(bare, load), guarded=False)}
-        if artifact == artifacts[0] and load == "sst2@64":
-            rivals["wrapped"] = start_peer(better, report.best(wrapped, load), guarded=True)
-        with ExitStack() as stack:
-            urls = {name: stack.enter_context(rival)[0] for name, rival in rivals.items()}
-            server = stack.enter_context(serve(artifact, "--device", "cpu"))
-            return measurements.in_turns(urls | {"scad": f"{server.url}/v1/score"}, bodies, load)
-
-    rate, ceiling_line = ceiling_rate(results, export, first["tokens_a_text"])
-    ours = {}
-    for artifact, manifest in zip(artifacts, manifests, strict=True):
-        steps = {
-            "score": (measurements.scad_score, artifact, sst2, folder),
-            "serve": (measurements.scad_serve, artifact, bodies),
-            "starvation": (measurements.starvation, artifact, bodies, yelp, first["window"]),
-            **{
-                load: (against_the_best, artifact, load)
-                for load in ("sst2@1", "sst2@64", report.YELP)
-            },
+def main() -> None:
+    parser = common_flags(__doc__)
+    parser.add_argument("artifact", type=Path)
+    parser.add_argument("--quick", action="store_true", help="do not search the peers' settings")
+    parser.add_argument("--rounds", type=int, help="for each load, in place of its own number")
+    parser.add_argument("--share", type=float, default=1, help="of each load's texts to send")
+    parser.add_argument("--serve", default="", help="flags for `scad serve`, as --serve='--x 1'")
+    flags = parser.parse_args()
+    require_wrk()
+    bench = Bench(flags)
+    turns: report.Turns = {}
+    chosen: report.Chosen = {}
+    for work in LOADS:
+        chosen[work.name] = rivals = {
+            model: known_best(model, work, cpu_limit()) if flags.quick else bench.best(model, work)
+            for model in work.counts
+            if model != OURS
         }
-        ours[f"`{manifest.detector}` ({artifact.name})"] = {
-            name: results.get(f"{manifest.id} {name}", *step) for name, step in steps.items()
-        }
-
-    theirs = {f"{server}, bare classifier": found for server, found in bare.items()}
-    theirs[f"{better} around `Guard`"] = wrapped
-    served = {f"`scad serve`, {name}": {"": found["serve"]} for name, found in ours.items()}
-    click.echo(f"{ceiling_line}\n")
-    click.echo(report.servers(served | theirs, rate))
-    click.echo(report.summary(ours, rate))
-    click.echo(report.settings(theirs))
+        turns[work.name] = {model: [] for model in work.counts}
+        for _ in range(flags.rounds or work.rounds):
+            for model, found in turns[work.name].items():
+                found.append(bench.turn(rivals.get(model), work))
+    report.print_tables(turns, chosen)
+    if not flags.quick:
+        short, long = (texts_of(flags.data, work.data) for work in (SENTENCES, REVIEWS))
+        p99 = p99_beside_the_largest(bench.artifact, short[:256], long)
+        print(f"\np99 of sentences beside two of the largest requests: {p99:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -13,24 +13,25 @@ PEER = json.loads(os.environ["PEER"])
 
 
 def load_model() -> Callable[[list[str]], list[dict]]:
-    if PEER["guarded"]:
+    model = Path(PEER["model"])
+    if model.is_dir():
         from scad import Guard
 
-        guard = Guard.load(Path(PEER["model"]), "cpu", PEER["threads"])
+        guard = Guard.load(model, "cpu", PEER["threads"])
         return lambda texts: [verdict.as_dict() for verdict in guard.score(texts)]
 
     import numpy as np
     import onnxruntime
     from tokenizers import Tokenizer
 
-    folder = Path(PEER["model"])
+    folder = model.parent
     labels = json.loads((folder / "config.json").read_text())["id2label"]
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_padding()
     tokenizer.enable_truncation(512)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = PEER["threads"]
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    session = onnxruntime.InferenceSession(model, options)
     fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
     names = [argument.name for argument in session.get_inputs()]
 

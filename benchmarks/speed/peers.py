@@ -7,9 +7,9 @@ import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import httpx
@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 
 @dataclass(frozen=True)
 class Tuning:
-    """One point of the grid. The workers share the cores evenly."""
+    """The workers share the cores evenly."""
 
     workers: int
     batch: int
@@ -34,19 +34,20 @@ class Tuning:
 
 
 def install(cache: Path) -> Path:
-    """Returns the Python of a venv with both peers and this checkout."""
+    """Returns the Python of a venv that adds the peers to this environment's packages."""
     venv = cache / "peers"
     python, done = venv / "bin" / "python", venv / "installed"
     if not done.exists():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-        same = [f"{name}=={version(name)}" for name in ("onnxruntime", "tokenizers", "numpy")]
-        packages = [*SERVERS.values(), *same, "-e", f"{ROOT}[cpu]"]
-        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
+        (packages,) = venv.glob("lib/*/site-packages")
+        (packages / "outer.pth").write_text(sysconfig.get_path("purelib"))
+        subprocess.run([python, "-m", "pip", "install", "-q", *SERVERS.values()], check=True)
         done.touch()
     return python
 
 
 def stock_export(model: str, revision: str | None, cache: Path) -> Path:
+    """Optimum's export as `model.onnx`, and ONNX Runtime's own quantization as `int8.onnx`."""
     folder = cache / "stock" / Path(model).name
     if not folder.exists():
         files = ["*.json", "*.txt", "*.safetensors"]
@@ -56,24 +57,24 @@ def stock_export(model: str, revision: str | None, cache: Path) -> Path:
         export = [Path(sys.executable).with_name("optimum-cli"), "export", "onnx", "--model", model]
         subprocess.run([*export, "--task", "text-classification", partial], check=True)
         partial.rename(folder)
+    if not (folder / "int8.onnx").exists():
+        from onnxruntime.quantization import quantize_dynamic
+
+        # Without VNNI, full-range products saturate. The range does not change the speed.
+        quantize_dynamic(folder / "model.onnx", folder / "partial.onnx", reduce_range=True)
+        (folder / "partial.onnx").rename(folder / "int8.onnx")
     return folder
 
 
 @contextlib.contextmanager
 def start(
-    python: Path, server: str, model: Path, guarded: bool, tuning: Tuning, cores: int, log: Path
+    python: Path, server: str, model: Path, tuning: Tuning, cores: int, log: Path
 ) -> Iterator[tuple[str, int]]:
-    """Yields the scoring URL and the server's process id."""
+    """Yields the scoring URL and the server's process id. `model` is a graph or an artifact."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     threads = max(cores // tuning.workers, 1)
-    peer = {
-        "server": server,
-        "model": str(model),
-        "guarded": guarded,
-        "threads": threads,
-        "port": port,
-    }
+    peer = {"server": server, "model": str(model), "threads": threads, "port": port}
     command = [python, Path(__file__).with_name("peer_server.py")]
     if server == "mosec":
         command += ["--address", "127.0.0.1", "--port", str(port), "--timeout", "60000"]
@@ -81,6 +82,7 @@ def start(
     settings = {"PEER": json.dumps(peer | asdict(tuning)), "ORT_DISABLE_TELEMETRY": "1"}
     # As in `scad serve`: an idle BLAS thread would spin on a core that the model needs.
     settings["OPENBLAS_NUM_THREADS"] = "1"
+    settings["PYTHONPATH"] = str(ROOT / "app")
     url = f"http://127.0.0.1:{port}/v1/score"
     with log.open("w") as output:
         process = subprocess.Popen(

@@ -1,29 +1,29 @@
-"""The measurements as Markdown."""
+"""The measurements as the tables of docs/performance.md."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from statistics import median
 
-SST2 = ("sst2@1", "sst2@16", "sst2@64")
-YELP = "yelp@64"
+from benchmarks.script import print_table
+from benchmarks.speed.plan import (
+    ALONE,
+    FP32,
+    GUARD,
+    INT8,
+    LOADS,
+    OURS,
+    REVIEWS,
+    SENTENCES,
+    STREAM,
+    Load,
+    Peer,
+)
 
-Grid = Mapping[str, dict]
-"""A server's measurements at each of its settings."""
+Turns = dict[str, dict[str, list[dict[str, float]]]]
+"""Each round's figures, by load and model."""
+Chosen = dict[str, dict[str, Peer]]
 
-
-def best(grid: Grid, load: str) -> str:
-    """The setting with the lowest p50 at one connection, or the highest throughput at more."""
-    if load.endswith("@1"):
-        return min(grid, key=lambda setting: grid[setting][load]["p50"])
-    return max(grid, key=lambda setting: grid[setting][load]["rate"])
-
-
-def winner(grids: Mapping[str, Grid], load: str) -> tuple[str, str]:
-    """The best server for a load, and its setting."""
-    server = best({name: grid[best(grid, load)] for name, grid in grids.items()}, load)
-    return server, best(grids[server], load)
-
-
-def best_cell(grid: Grid, load: str) -> dict:
-    return grid[best(grid, load)][load]
+BUSY = (SENTENCES, REVIEWS, STREAM)
+NAMES = {FP32: "Bare fp32", INT8: "Stock int8", GUARD: "mosec around `Guard`"}
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -31,59 +31,42 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
-def servers(grids: Mapping[str, Grid], ceiling_rate: float) -> str:
-    def cell(grid: Grid, load: str) -> str:
-        result = best_cell(grid, load)
-        if load == YELP:
-            return f"{result['rate']:.1f}"
-        return f"{result['rate']:.0f} ({result['p50']:.1f}, {result['p99']:.1f})"
+def print_tables(turns: Turns, chosen: Chosen) -> None:
+    def middle(load: Load, model: str, key: str, digits: int) -> str:
+        rounds = turns[load.name].get(model)
+        return f"{median(one[key] for one in rounds):,.{digits}f}" if rounds else ""
 
-    rows = [
-        [
-            name,
-            *(cell(grid, load) for load in (*SST2, YELP)),
-            f"{best_cell(grid, 'sst2@64')['rate'] / ceiling_rate:.0%}",
-            f"{grid[best(grid, 'sst2@64')]['megabytes']:.0f}",
-        ]
-        for name, grid in grids.items()
-    ]
-    head = ["Server", "SST-2, 1", "SST-2, 16", "SST-2, 64", "Yelp, 64", "Of ceiling", "Peak MB"]
-    return "Requests a second (p50, p99 in ms), by connections:\n\n" + table(head, rows)
-
-
-def settings(grids: Mapping[str, Grid]) -> str:
-    rows = [
-        [name, *(best(grid, load) for load in (*SST2, YELP)), ", ".join(grid)]
-        for name, grid in grids.items()
-    ]
-    head = ["Server", "SST-2, 1", "SST-2, 16", "SST-2, 64", "Yelp, 64", "Tried"]
-    return "The best setting for each, as workers×batch/wait:\n\n" + table(head, rows)
-
-
-def summary(ours: Mapping[str, dict], ceiling_rate: float) -> str:
-    def ratio(turns: dict, peer: str, key: str, digits: int) -> str:
-        if peer not in turns:
+    def ratio(load: Load, model: str) -> str:
+        if model not in turns[load.name]:
             return ""
-        mine, theirs = turns["scad"][key], turns[peer][key]
-        return f"{mine / theirs:.2f}× ({mine:.{digits}f} against {theirs:.{digits}f})"
+        pairs = zip(turns[load.name][OURS], turns[load.name][model], strict=True)
+        return f"{median(ours['rate'] / theirs['rate'] for ours, theirs in pairs):.2f}×"
 
-    def column(measured: dict) -> dict[str, str]:
-        served, starved, rate = measured["serve"], measured["starvation"], measured["score"]["rate"]
-        busy, idle, p99 = measured["sst2@64"], measured["sst2@1"], starved["short"]["p99"]
-        return {
-            "SST-2 at 64, over the best bare peer": ratio(busy, "bare", "rate", 0),
-            "SST-2 at 64, over the best peer around `Guard`": ratio(busy, "wrapped", "rate", 0),
-            "p50 at 1, over the best bare peer": ratio(idle, "bare", "p50", 1),
-            "Yelp at 64, over the best bare peer": ratio(measured[YELP], "bare", "rate", 1),
-            "`scad score`": f"{rate:.0f} texts/s, {rate / ceiling_rate:.0%} of the ceiling",
-            "One full window alone": f"{starved['window_ms']:.0f} ms",
-            "p99 of short requests beside the largest": (
-                f"{p99:.0f} ms, {p99 / starved['window_ms']:.1f}× that"
-            ),
-            "Peak memory in any run": f"{max(served['megabytes'], starved['megabytes']):.0f} MB",
-            "Ready after": f"{served['ready_seconds']:.1f} s",
-        }
+    def peak(model: str) -> str:
+        rounds = (one for by_model in turns.values() for one in by_model.get(model, ()))
+        return f"{max(one['megabytes'] for one in rounds):,.0f}"
 
-    columns = [column(measured) for measured in ours.values()]
-    rows = [[figure, *(one[figure] for one in columns)] for figure in columns[0]]
-    return table(["Figure", *ours], rows)
+    names = [load.name for load in BUSY]
+    print_table(
+        [f"{OURS} over", *names],
+        ([name, *(ratio(load, model) for load in BUSY)] for model, name in NAMES.items()),
+    )
+    print_table(
+        ["Server", *names, "p50 alone, ms", "p99 alone, ms", "Peak MB"],
+        (
+            [
+                name,
+                *(middle(load, model, "rate", int(load is REVIEWS)) for load in BUSY),
+                *(middle(ALONE, model, key, 1) for key in ("p50", "p99")),
+                peak(model),
+            ]
+            for model, name in ({OURS: OURS} | NAMES).items()
+        ),
+    )
+    print_table(
+        ["Peer", *(load.name for load in LOADS)],
+        (
+            [name, *(chosen[load.name].get(model, "") for load in LOADS)]
+            for model, name in NAMES.items()
+        ),
+    )

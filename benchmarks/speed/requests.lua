@@ -1,5 +1,22 @@
--- Posts the lines of a file in turn, and prints one JSON line at the end.
-local requests, sent = {}, 0
+-- Posts each line of a file once, and prints one JSON line when all are answered.
+local ffi = require("ffi")
+ffi.cdef([[
+  typedef struct { long seconds, nanoseconds; } moment;
+  int clock_gettime(int clock, moment *now);
+  int getpid(void);
+  int kill(int pid, int signal);
+]])
+local MONOTONIC, SIGINT, FOREVER = 1, 2, 1e9
+local requests, allowed, sent, began, worker = {}, 0, 0, nil, nil
+answered, failed, seconds = 0, 0, 0
+
+local function now()
+  local moment = ffi.new("moment")
+  ffi.C.clock_gettime(MONOTONIC, moment)
+  return tonumber(moment.seconds) + tonumber(moment.nanoseconds) / 1e9
+end
+
+function setup(thread) worker = thread end
 
 function init(args)
   for body in io.lines(args[1]) do
@@ -7,15 +24,32 @@ function init(args)
   end
 end
 
+function delay()
+  if allowed == #requests then return FOREVER end
+  allowed, began = allowed + 1, began or now()
+  return 0
+end
+
 function request()
+  -- wrk asks for one request before the run, only to check it.
+  if allowed == 0 then return requests[1] end
   sent = sent + 1
-  return requests[(sent - 1) % #requests + 1]
+  return requests[sent]
+end
+
+function response(status)
+  answered = answered + 1
+  -- 422 is a rejection.
+  if status ~= 200 and status ~= 422 then failed = failed + 1 end
+  if answered == #requests then
+    seconds = now() - began
+    ffi.C.kill(ffi.C.getpid(), SIGINT)
+  end
 end
 
 function done(summary, latency)
-  local errors = summary.errors
   io.write(string.format(
-    '{"requests": %d, "errors": %d, "seconds": %f, "p50": %f, "p99": %f}\n',
-    summary.requests, errors.connect + errors.read + errors.write + errors.status + errors.timeout,
-    summary.duration / 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3))
+    '{"answered": %d, "failed": %d, "seconds": %f, "p50": %f, "p99": %f}\n',
+    worker:get("answered"), worker:get("failed"), worker:get("seconds"),
+    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3))
 end
