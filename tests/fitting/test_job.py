@@ -1,3 +1,6 @@
+import json
+import shlex
+
 import numpy as np
 import pytest
 
@@ -6,6 +9,7 @@ from scad.calibration import digests
 from scad.cli.fit import command
 from scad.detectors.registry import DETECTORS
 from scad.errors import InputError
+from scad.fitting.job import FitJob, fit
 from tests import tiny
 
 
@@ -83,3 +87,43 @@ def test_a_seed_gives_the_same_artifact(fit_tiny, demo_texts):
         fit_tiny(demo_texts[:150], seed=seed).info()["artifact"] for seed in (1, 1, 2)
     )
     assert first == again != other
+
+
+def test_files_flags_reach_the_traffic_and_the_reference(tiny_checkpoint, demo_texts, tmp_path):
+    log = [
+        json.dumps({"body": {"inputs": f"{t} café"}}, ensure_ascii=False) for t in demo_texts[:150]
+    ]
+    log[3:3] = '{"path": "/health"}', '{"body": {"inputs": "cut sho'
+    traffic, reference, out = (
+        tmp_path / "log.jsonl",
+        tmp_path / "train.jsonl",
+        tmp_path / "my guard",
+    )
+    traffic.write_text("\n".join(log), "utf-16")
+    reference.write_text("\n".join(json.dumps({"said": t}) for t in demo_texts[200:260]), "utf-16")
+    flags = (
+        "--traffic",
+        traffic,
+        "--text-field",
+        "body.inputs",
+        "--encoding",
+        "utf-16",
+        "--out",
+        out,
+    )
+    fitted = tiny.scad(
+        *("fit", "--model", tiny_checkpoint, "--detector", "scad", "--false-alarm-rate", 0.05),
+        *("--reference", reference, "--reference-field", "said", *flags),
+    )
+    for result in (fitted, tiny.scad("calibrate", out, *flags)):
+        assert "150 distinct texts used of 150 read; 2 records with no text" in result.stdout
+        assert "train.jsonl: 60 distinct" in result.stdout
+        assert shlex.split(result.stdout.splitlines()[-1]) == ["Next:", "scad", "serve", str(out)]
+
+
+def test_a_bad_checkpoint_is_refused_before_the_traffic_is_read(tmp_path):
+    traffic = tmp_path / "traffic.jsonl"
+    traffic.write_text('{"text": "good"}\n' * 50 + "{damaged\n" * 100)
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match="empty"):
+        fit(FitJob(model=str(tmp_path / "empty"), traffic=traffic, out=tmp_path / "out"))

@@ -22,7 +22,7 @@ from scad.fitting.held_out import score_apart
 from scad.fitting.honest import Geometry, Honest, Learned, encode_honest, fit_geometry
 from scad.fitting.learners import learn
 from scad.fitting.per_graph import Calibrations, classifiers_to_calibrate
-from scad.fitting.poisoning import require_few_turned
+from scad.fitting.poisoning import require_few_turned, turned_by_respelling
 from scad.fitting.rates import measure_recall
 from scad.fitting.report import Report
 from scad.fitting.sanity import require_language, require_two_classes
@@ -80,7 +80,7 @@ def fit(job: FitJob) -> Report:
         served, by_fold = _scorers(classifier, geometry, learned)
         calibrations = Calibrations(job, traffic, rate, served, partial(_held_out, by_fold, honest))
         if not job.trust_traffic:
-            require_few_turned(traffic, served, calibrations.serving)
+            require_few_turned(traffic, calibrations.serving, partial(turned_by_respelling, served))
         recall = _test_attacks(folder, learned, by_fold, calibrations.serving)
         for other in classifiers:
             served, by_fold = _scorers(other, geometry, learned)

@@ -3,7 +3,7 @@
 An attacker who can get texts into a sample can raise the threshold above their own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -29,21 +29,40 @@ _CHANCE, _CHANCE_A_GROUP = 0.05, 0.001
 _RESPELLED_SHARE, _MOST_TURNED = 0.1, 0.02
 
 
-def require_few_turned(traffic: Texts, scorer: Scorer, calibration: Calibration) -> None:
+def turned_by_respelling(scorer: Scorer, texts: Sequence[str]) -> Bools:
+    scores = scorer.score(texts)
+    turned = np.array([bool(text) for text in scores.respelled], bool)
+    respelled = scorer.classifier.encode(list(filter(None, scores.respelled)))
+    turned[turned] = respelled.classes != scores.classes[turned]
+    return turned
+
+
+def require_few_turned(
+    traffic: Texts, calibration: Calibration, turned: Callable[[list[str]], Bools]
+) -> None:
     """Few honest texts have a misspelling that decides their label. Needs no earlier threshold."""
     top = np.argsort(-calibration.scores)[: int(_RESPELLED_SHARE * len(traffic))]
-    scores = scorer.score([traffic.texts[place] for place in top])
-    respelled = {row: text for row, text in enumerate(scores.respelled) if text}
-    rows = np.array(list(respelled), int)
-    classes = scorer.classifier.encode(list(respelled.values())).classes
-    turned = top[rows[classes != scores.classes[rows]]]
-    if binom.sf(len(turned) - 1, len(traffic), _MOST_TURNED) < _CHANCE:
+    found = top[turned([traffic.texts[place] for place in top])]
+    if binom.sf(len(found) - 1, len(traffic), _MOST_TURNED) < _CHANCE:
         _refuse(
             traffic,
-            f"{len(turned):,} of its {len(traffic):,} texts get another label once their "
+            f"{len(found):,} of its {len(traffic):,} texts get another label once their "
             "misspellings and disguises are undone",
-            [traffic.row(place) for place in turned],
+            [traffic.row(place) for place in found],
         )
+
+
+def require_as_strict(
+    traffic: Texts,
+    old: Calibration,
+    new: Calibration,
+    attacks: Attacks | None,
+    labels: Sequence[str],
+) -> None:
+    """With no attacks to measure the recall on, the whole traffic's tail stands in."""
+    if attacks:
+        require_recall(traffic, old, new, attacks)
+    require_light_tail(traffic, old, new.held_out, labels, overall=not attacks)
 
 
 def require_recall(traffic: Texts, old: Calibration, new: Calibration, attacks: Attacks) -> None:

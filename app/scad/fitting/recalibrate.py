@@ -60,12 +60,9 @@ def recalibrate(job: CalibrateJob) -> Report:
         new, attacks = calibrations.serving, artifact.attacks()
         _note_old_rate(first, traffic, new.held_out)
         if not job.trust_traffic:
-            if attacks:
-                poisoning.require_recall(traffic, first.calibration, new, attacks)
-            poisoning.require_light_tail(
-                traffic, first.calibration, new.held_out, old.labels, overall=not attacks
-            )
-            poisoning.require_few_turned(traffic, first.scorer, new)
+            poisoning.require_as_strict(traffic, first.calibration, new, attacks, old.labels)
+            turned = partial(poisoning.turned_by_respelling, first.scorer)
+            poisoning.require_few_turned(traffic, new, turned)
             poisoning.require_memory(traffic, old.memory_leniency, calibrations.memory)
             if same_hardware:
                 poisoning.require_tail(traffic, first.calibration, new.held_out)
