@@ -8,9 +8,7 @@ killed, and at last it gets SIGTERM and a second gateway takes over. Exits 1 if 
 import asyncio
 import contextlib
 import signal
-import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,6 +21,7 @@ import psutil
 import uvloop
 
 from benchmarks.chaos.clients import BODY_TIMEOUT, Clients
+from benchmarks.chaos.upstream import Upstream
 from benchmarks.speed.report import table
 from scad import Guard
 from scad.fitting.job import FitJob, fit
@@ -35,27 +34,6 @@ STEPS = 50
 UPSTREAM_KILLED_AT = (12, 32)
 SIGTERM_AT = 46
 MAX_GROWTH = 0.05
-
-
-class Upstream:
-    def __init__(self, folder: Path) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.receipts = folder / "receipts"
-        self.start()
-        wait_until(self._listens)
-
-    def start(self) -> None:
-        module = [sys.executable, "-m", "benchmarks.chaos.upstream"]
-        self._process = subprocess.Popen([*module, str(self.port), self.receipts])
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-
-    def _listens(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 def tiny_artifact(folder: Path) -> tuple[Path, list[str]]:
@@ -134,8 +112,7 @@ def main(requests: int) -> None:
         flags = ["--mode-file", mode, "--pass-route", "/health", "--pass-route", "/predict"]
         flags += ["--max-queue-requests", QUEUE, "--body-timeout", BODY_TIMEOUT, "--drain-delay", 1]
         first, second = (
-            stack.enter_context(gateway(artifact, f"http://127.0.0.1:{upstream.port}", *flags))
-            for _ in range(2)
+            stack.enter_context(gateway(artifact, upstream.url, *flags)) for _ in range(2)
         )
         clients, memory, load = uvloop.run(storm(first, second, upstream, mode, verdicts, requests))
         exit_status = first.process.wait(60)

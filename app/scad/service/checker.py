@@ -7,7 +7,7 @@ from typing import NamedTuple
 from scad.artifact.manifest import Manifest
 from scad.memory import Memory
 from scad.policy import Action, Policy
-from scad.service import runtime
+from scad.service import limits, runtime
 from scad.service.metrics import Metrics
 from scad.service.metrics.verdicts import VerdictMetrics
 from scad.service.problems import Problem, Refusal
@@ -87,7 +87,7 @@ class Checker:
         self, texts: Sequence[str], mode: str, caller: str | None, request_id: str
     ) -> Checked:
         """Raises a `Refusal` unless every text was checked. Cancel it to drop the work."""
-        check_limits(texts, self._settings)
+        limits.check_texts(texts, self._settings)
         chars = sum(map(len, texts)) + TEXT_OVERHEAD_CHARS * len(texts)
         self._check_room(chars)
         self._files.sample(texts)
@@ -112,7 +112,7 @@ class Checker:
     def _start(self, backend: Backend) -> Batcher:
         if not self._memory:
             return Batcher(backend, None, self._metrics)
-        self._memory.leniency = getattr(backend.manifest, "memory_leniency", 0)
+        self._memory.leniency = backend.manifest.memory_leniency
         return Batcher(backend, self._memory.review, self._metrics)
 
     def _retired(self, task: asyncio.Task[None]) -> None:
@@ -127,19 +127,3 @@ class Checker:
         # An empty queue takes any request: else one within the limits could never be served.
         if self._requests and 2 * chars > self._settings.max_queue_chars - self._chars:
             raise Refusal(Problem.OVERLOADED, "the queue is full (--max-queue-chars)")
-
-
-def check_count(count: int, limit: int) -> None:
-    if count > limit:
-        raise Refusal(Problem.TOO_LARGE, f"{count} texts; the limit is {limit} (--max-texts)")
-
-
-def check_limits(texts: Sequence[str], settings: Settings) -> None:
-    check_count(len(texts), settings.max_texts)
-    for position, text in enumerate(texts):
-        if len(text) > settings.max_text_chars:
-            raise Refusal(
-                Problem.TOO_LARGE,
-                f"text {position} has {len(text)} characters; "
-                f"the limit is {settings.max_text_chars} (--max-text-chars)",
-            )

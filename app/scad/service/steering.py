@@ -15,8 +15,6 @@ import regex
 
 from scad.service.problems import Problem, Refusal
 
-MAX_KEY_CHARS = 256
-
 PARAMETERS: dict[str, tuple[object, ...] | None] = {
     "top_k": None,
     "function_to_apply": None,
@@ -60,15 +58,9 @@ _MARKS = regex.compile(r"\p{M}+")
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
+@functools.lru_cache(2048)
 def loosely(key: str) -> str:
     """Parsers variously ignore case, accents and separators, or stop at a NUL."""
-    if len(key) > MAX_KEY_CHARS:
-        raise Refusal(Problem.MALFORMED, f"a key is over {MAX_KEY_CHARS} characters")
-    return _loosely(key)
-
-
-@functools.lru_cache(4096)
-def _loosely(key: str) -> str:
     key = key.partition("\0")[0]
     if not key.isascii():
         # Normalising sorts each run of marks in quadratic time, so they go first.

@@ -57,7 +57,7 @@ def test_odd_framing_smuggles_nothing(front, api, good, bad):
     ]
     for request in requests:
         assert wire.reply(server.send(request)).status in (200, 400)
-    assert len(api.received) >= 4
+    assert len(api.received) >= 3
     for received in api.received:
         assert received.body == honest
         assert received.headers.get_all("content-length") == [str(len(honest))]

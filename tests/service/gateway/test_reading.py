@@ -78,6 +78,17 @@ def test_fields_that_leave_the_input_alone_pass():
     assert read_texts(json.dumps(document).encode(), ["inputs"], 256) == ["a"]
 
 
+def test_too_many_keys_or_lists_are_refused_and_brackets_in_texts_are_not():
+    for members, named in [
+        (dict.fromkeys(map(str, range(600))), "over 512 different keys"),
+        ({"x": [[]] * 140_000}, "lists, objects and keys"),
+    ]:
+        with pytest.raises(Refusal, match=named):
+            read_texts(json.dumps({"inputs": "a"} | members).encode(), ["inputs"], 256)
+    texts = ['\\"' + "[" * 19_000] * 8
+    assert read_texts(json.dumps({"inputs": texts}).encode(), ["inputs"], 256) == texts
+
+
 def test_a_key_of_a_million_marks_is_refused_before_it_is_normalised():
     body = json.dumps({"inputs": "a", "\u0301\u0316" * 500_000: 1}, ensure_ascii=False)
     with pytest.raises(Refusal, match="a key is over 256 characters"):

@@ -109,6 +109,32 @@ def test_a_request_that_comes_back_is_not_forwarded_again(front, api, good, mode
     assert len(api.received) == 2
 
 
+def test_an_http_1_0_client_gets_a_streamed_answer_without_chunks(front):
+    request = b"GET /health HTTP/1.0\r\nX-Chunk-The-Answer: 1\r\n\r\n"
+    with front("enforce").send(request).makefile("rb") as answer:
+        head, _, body = answer.read().partition(b"\r\n\r\n")
+    assert (b"chunked" in head, body) == (False, b"no text")
+
+
+@pytest.mark.parametrize(
+    ("raw", "named"),
+    [
+        (wire.head(b"/predict", b"X:" + b" " * 60_000 + b"\0"), b"Invalid"),
+        (wire.head(b"/predict", *[b"a:b"] * 300), b"over 256 headers"),
+        (wire.head(b"/predict", b"X: " + b"a" * 66_000), b"over 65536 bytes"),
+        (
+            wire.head(b"/predict", wire.JSON, b"Transfer-Encoding: chunked")
+            + wire.chunk(b" ") * 5000,
+            b"chunks",
+        ),
+    ],
+    ids=["spaces", "many headers", "long header", "tiny chunks"],
+)
+def test_framing_that_costs_more_than_its_size_is_refused(front, api, raw, named):
+    reply = wire.reply(front("enforce").send(raw))
+    assert (reply.status, named in reply.body, api.received) == (400, True, [])
+
+
 def test_a_stream_that_breaks_does_not_look_whole(front, api):
     api.fault = "truncate"
     request = wire.head(b"/health", b"X-Chunk-The-Answer: 1", method=b"GET")

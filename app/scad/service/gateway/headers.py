@@ -17,6 +17,7 @@ _REPLACED = frozenset((b"expect", b"host", b"content-length"))
 _OF_THE_BODY = frozenset(
     b"content-length content-md5 content-digest digest etag repr-digest".split()
 )
+_TARGET = re.compile(rb"/[!-~]*")
 _ORIGIN = re.compile(rb"[!-~]{1,256}")
 _EXPOSED = (b"access-control-expose-headers", b"x-scad-rejected, x-scad-repaired")
 _CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
@@ -34,17 +35,20 @@ def end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
         token.strip().lower()
         for name, value in lowered
         if name == b"connection"
-        for token in value.split(b",")
+        for token in set(value.split(b","))
     }
     return [pair for pair in lowered if pair[0] not in _HOP_BY_HOP and pair[0] not in named]
 
 
-def check_syntax(method: str, path: bytes, headers: Headers) -> None:
+def check_syntax(target: bytes, headers: Headers) -> None:
     """Refuses, in any mode, what cannot be sent on as HTTP."""
-    if not path.startswith(b"/") or method.upper() == "CONNECT":
+    if not _TARGET.fullmatch(target):
         raise Refusal(Problem.MALFORMED, "the request's target must be a path")
-    if any(_CONTROL.search(value) for _, value in headers):
-        raise Refusal(Problem.MALFORMED, "a header holds a control character")
+    for name, value in headers:
+        if _CONTROL.search(value):
+            raise Refusal(Problem.MALFORMED, "a header holds a control character")
+        if name == b"transfer-encoding" and value.lower() != b"chunked":
+            raise Refusal(Problem.MALFORMED, "the only transfer encoding is `chunked`")
 
 
 def pseudonym() -> bytes:

@@ -48,7 +48,7 @@ class Proxy:
         scope, mode = exchange.scope, exchange.service.policy.mode_of(exchange.caller)
         exchange.own_headers = crossing.cors(exchange.headers.get(b"origin"))
         try:
-            crossing.check_syntax(scope["method"], scope["raw_path"], scope["headers"])
+            crossing.check_syntax(scope["state"]["target"], scope["headers"])
             crossing.check_loop(scope["headers"], self._name)
         except Refusal:
             self._metrics.requests["refused"].inc()
@@ -67,7 +67,7 @@ class Proxy:
     def _route_of(self, exchange: Exchange) -> str:
         # The path as sent: `//predict` and `/%70redict` are not the route, whatever they may
         # mean to the upstream.
-        method, path = exchange.scope["method"], exchange.scope["raw_path"]
+        method, path = exchange.scope["method"], exchange.path
         if method == "POST" and path in self._routes:
             return "gateway"
         preflight = method == "OPTIONS" and b"access-control-request-method" in exchange.headers
@@ -174,7 +174,7 @@ class Proxy:
 
     async def _admit(self, exchange: Exchange, headers: Headers) -> bytes | None:
         """The body to check, or None for a pass route. Refuses what cannot be checked."""
-        path = exchange.scope["raw_path"]
+        path = exchange.path
         if exchange.route == "other":
             allowed = ["POST"] * (path in self._routes)
             allowed += PASS_METHODS * (path in self._pass_routes)
@@ -184,7 +184,7 @@ class Proxy:
                 raise Refusal(Problem.MALFORMED, "this route takes no body")
             allow = ", ".join(allowed)
             raise Refusal(Problem.METHOD_NOT_ALLOWED, f"use {allow}", allow=allow)
-        reading.check_target(exchange.scope["query_string"], headers, self._allowed_query)
+        reading.check_target(exchange.query, headers, self._allowed_query)
         if exchange.route == "pass":
             self._metrics.requests["passed"].inc()
             return None
@@ -221,7 +221,7 @@ class Proxy:
                 problem=refusal.problem,
                 cause=str(refusal),
             )
-        if exchange.route == "gateway" or has_body(exchange) or exchange.scope["query_string"]:
+        if exchange.route == "gateway" or has_body(exchange) or exchange.query:
             self._metrics.count_unchecked(refusal.problem)
         else:
             self._metrics.requests["passed"].inc()

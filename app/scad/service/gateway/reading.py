@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
-from scad.service.checker import check_count
+from scad.service import limits
 from scad.service.gateway.headers import canonical
 from scad.service.http.exchange import Headers
 from scad.service.problems import Problem, Refusal
@@ -51,12 +51,14 @@ def read_texts(
     body: bytes, path: Sequence[str], max_texts: int, allowed: Collection[str] = ()
 ) -> list[str]:
     """The texts at `path`, in document order. A list may stand at any step of it."""
+    limits.check_structure(body)
     try:
         values = _items([_DECODER.decode(body.decode())], max_texts)
     except (ValueError, RecursionError):
         raise Refusal(Problem.MALFORMED, "the body is not JSON in UTF-8") from None
     for step, key in enumerate(path):
         prefix = "".join(f"{earlier}." for earlier in path[:step])
+        limits.check_keys(set().union(*(one for one in values if isinstance(one, dict))))
         for position, value in enumerate(values):
             if not isinstance(value, dict) or key not in value:
                 where = f" in item {position}" * (len(values) > 1)
@@ -83,7 +85,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_no_consta
 
 def _items(values: list[Any], limit: int) -> list[Any]:
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    check_count(len(items), limit)
+    limits.check_count(len(items), limit)
     return items
 
 

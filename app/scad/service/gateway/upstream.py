@@ -112,12 +112,11 @@ class Upstream:
     async def _send(
         self, exchange: Exchange, headers: Headers, body: bytes | None
     ) -> aiohttp.ClientResponse:
-        scope = exchange.scope
         url = URL.build(
             scheme=self._origin.scheme,
             authority=self._origin.raw_authority,
-            path=scope["raw_path"].decode(),
-            query_string=scope["query_string"].decode(),
+            path=exchange.path.decode(),
+            query_string=exchange.query.decode(),
             encoded=True,
         )
         # aiohttp writes headers as UTF-8, so it cannot pass on a value that is not.
@@ -126,7 +125,7 @@ class Upstream:
         if streamed and b"transfer-encoding" not in exchange.headers:
             fields.append(("content-length", exchange.headers[b"content-length"].decode()))
         return await self._session.request(
-            scope["method"],
+            exchange.scope["method"],
             url,
             headers=fields,
             data=exchange.stream_body() if streamed else body,

@@ -40,6 +40,8 @@ class Exchange:
         self.scope = scope
         self.receive = receive
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self.path, _, self.query = scope["state"]["target"].partition(b"?")
+        """As sent: nothing is decoded or dropped."""
         given = self.headers.get(b"x-request-id", b"")
         self.id = given.decode() if _SAFE_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
         self.route: str | None = "other"

@@ -14,7 +14,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from scad.errors import InputError
-from scad.service.http.connections import MAX_HEAD_BYTES, FastConnection, StrictConnection
+from scad.service.http.connections import Connection
 from scad.service.settings import Settings
 
 # Longer than the 60 s for which nginx and most load balancers keep an idle connection.
@@ -51,8 +51,7 @@ class Listener(uvicorn.Server):
     def __init__(
         self, app: ASGIApp, bound: socket.socket, settings: Settings, *, proxy: bool = False
     ) -> None:
-        kind = StrictConnection if proxy else FastConnection
-        connection = functools.partial(kind, patience=settings.body_timeout)
+        connection = functools.partial(Connection, patience=settings.body_timeout)
         config = uvicorn.Config(
             app,
             http=cast(type[asyncio.Protocol], connection),
@@ -67,7 +66,6 @@ class Listener(uvicorn.Server):
             backlog=BACKLOG,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=math.ceil(settings.drain_timeout),
-            h11_max_incomplete_event_size=MAX_HEAD_BYTES,
         )
         super().__init__(config)
         self._bound = bound

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from scad.policy import Action
-from scad.service import steering
+from scad.service import limits, steering
 from scad.service.checker import Checked
 from scad.service.http.schemas import PredictRequest
 from scad.verdict import Verdict
@@ -14,6 +14,7 @@ REJECTED = "REJECTED"
 def texts_of(request: PredictRequest) -> list[str]:
     """Refuses fields with which the classifier's own server would have read other text."""
     if request.model_extra:
+        limits.check_keys(request.model_extra)
         steering.check_fields(request.model_extra, "inputs")
     if request.parameters:
         steering.check_parameters(request.parameters.model_extra)

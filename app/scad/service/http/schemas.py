@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from scad.service.limits import check_structure
 from scad.service.problems import Problem, Refusal
 from scad.verdict import Kind, Reason
 
@@ -106,6 +107,7 @@ AnyBody = TypeVar("AnyBody", bound=Body)
 
 
 def parse(model: type[AnyBody], body: bytes) -> AnyBody:
+    check_structure(body)
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
