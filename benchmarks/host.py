@@ -109,14 +109,12 @@ def sentences(data: Path) -> list[str]:
 
 def in_process(way: str, artifact: Path, phases: Phases, threads: int = 1) -> list[float]:
     """Runs in a process of its own, whose caches are empty. More threads are timed by the wall."""
-    from threadpoolctl import threadpool_limits
     from tokenizers import Tokenizer
 
     from scad.results.job import ScoreJob, score_file
 
     guard = scad.Guard.load(artifact, "cpu", threads)
     clock = time.process_time if threads == 1 else time.perf_counter
-    threadpool_limits(1, "blas")
     if way != "score":
         tokenizer = Tokenizer.from_file(str(artifact / "tokenizer.json"))
         tokenizer.no_padding()

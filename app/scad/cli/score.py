@@ -35,8 +35,6 @@ def command(
     threads: int | None,
 ) -> None:
     """Give one verdict for each text of FILE, in order."""
-    from threadpoolctl import threadpool_limits
-
     from scad.guard import Guard
 
     def load() -> Score:
@@ -44,6 +42,4 @@ def command(
         note(f"Scoring on {guard.classifier.device} with the {guard.classifier.graph} graph")
         return guard.score
 
-    # BLAS threads spin after each small product, on the cores that the model needs.
-    with threadpool_limits(1, "blas"):
-        score_file(ScoreJob(file, layout, tuple(dict.fromkeys(keep)), out), load)
+    score_file(ScoreJob(file, layout, tuple(dict.fromkeys(keep)), out), load)

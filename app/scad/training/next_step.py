@@ -2,7 +2,7 @@
 
 import shlex
 
-from scad.fitting.texts import texts_needed
+from scad.calibration import texts_needed
 from scad.training.job import HELD_OUT_FILE, TRAINED_ON_FILE, FinetuneJob, Outcome
 
 _USUAL_RATE = 0.01
