@@ -60,3 +60,15 @@ def test_a_workbook_that_unpacks_beyond_reason_is_refused(tmp_path):
         archive.writestr("xl/sharedStrings.xml", "!" * (MAX_RECORD_CHARACTERS + 1))
     with pytest.raises(InputError, match=r"the workbook unpacks .* the limit is"):
         texts(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.txt", ""), ("a.csv", "text\n"), ("a.jsonl", "")])
+def test_the_first_long_text_is_refused_before_more_are_read(write, name, start):
+    line = f'"{"!" * 2 * MAX_TEXT_CHARACTERS}"\n'
+    with pytest.raises(InputError, match="the limit is 1,000,000"):
+        texts(write(name, (start + line).encode() + b'"\xff"'))
+
+
+def test_a_row_of_countless_cells_is_refused(write):
+    with pytest.raises(InputError, match="cells; the limit is 100,000"):
+        texts(write("a.csv", "a," * 100_000), header=False)

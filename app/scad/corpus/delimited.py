@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from scad.corpus.layout import Layout, Records, unreadable
-from scad.corpus.limits import LONG_RECORD, MAX_RECORD_CHARACTERS
+from scad.corpus.limits import LONG_RECORD, MAX_COLUMNS, MAX_RECORD_CHARACTERS, look_ahead
 from scad.corpus.lines import BYTE_ORDER_MARK, Lines, read_lines
 from scad.corpus.tables import DELIMITERS, HEAD_ROWS, Rows, header_index, names_texts, table_records
 from scad.errors import InputError
@@ -28,7 +28,7 @@ class _Dialect:
 
 def read_csv(path: Path, layout: Layout) -> Records:
     lines = read_lines(path, layout.encoding)
-    head = list(islice(lines, 2 * HEAD_ROWS))
+    head = look_ahead(lines, 2 * HEAD_ROWS, len)
     filled = [(n, line) for n, line in head if line.strip(f'{DELIMITERS} "\r\n{BYTE_ORDER_MARK}')]
     if filled and _EXCEL_HINT.fullmatch(filled[0][1].lstrip(BYTE_ORDER_MARK)):
         del filled[0]
@@ -148,6 +148,8 @@ def _rows(path: Path, lines: Iterable[tuple[int, str]], dialect: _Dialect) -> Ro
     try:
         for cells in reader:
             size = 0
+            if len(cells) > MAX_COLUMNS:
+                raise unreadable(path, start, f"{len(cells):,} cells; the limit is {MAX_COLUMNS:,}")
             if "".join(cells).strip():
                 cells[0] = mark + cells[0]
                 yield start, cells

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from scad.corpus.fields import choices, texts_at, value_at
 from scad.corpus.formats import records_of
 from scad.corpus.layout import Fault, Layout, Record, RecordError, ending, unreadable
+from scad.corpus.limits import MAX_TEXT_CHARACTERS, look_ahead
 
 _RECORDS_TO_SEE_ONE_COLUMN = 10
 _RECORDS_TO_FIND_A_TEXT = 20_000
@@ -41,7 +42,7 @@ def read_entries(path: Path, layout: Layout, keep: Sequence[str] = ()) -> Iterat
 
 def _entries(path: Path, layout: Layout, keep: Sequence[str]) -> Iterator[Entry]:
     records = records_of(path, layout, (*layout.fields, *keep))
-    head = list(islice(records, _RECORDS_TO_SEE_ONE_COLUMN))
+    head = look_ahead(records, _RECORDS_TO_SEE_ONE_COLUMN, _characters)
     whole = [record for _, record in head if not isinstance(record, RecordError)]
     seen = {name: value for record in whole for name, value in record.items()}
     field = None if layout.borrowed else layout.text_field
@@ -62,6 +63,13 @@ def _entries(path: Path, layout: Layout, keep: Sequence[str]) -> Iterator[Entry]
         except RecordError as error:
             texts = _with_hint(path, error, layout)
         yield Entry(line, texts, _kept(record, keep) if keep else {}, field)
+
+
+def _characters(record: Record | RecordError) -> int:
+    """A nested value counts as long, since its size would take a walk to tell."""
+    values = () if isinstance(record, RecordError) else record.values()
+    nested = any(isinstance(value, list | dict) for value in values)
+    return sum(len(v) for v in values if isinstance(v, str)) + nested * (MAX_TEXT_CHARACTERS + 1)
 
 
 def _first_present(record: Record, fields: Sequence[str]) -> str | None:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from scad.corpus.delimited import read_tsv
 from scad.corpus.layout import TEXT_FIELDS, Layout, Records, unreadable
+from scad.corpus.limits import look_ahead
 from scad.corpus.lines import BYTE_ORDER_MARK, read_lines
 from scad.corpus.tables import DELIMITERS, HEAD_ROWS
 
@@ -26,7 +27,7 @@ def read_txt(path: Path, layout: Layout) -> Records:
         for number, line in read_lines(path, layout.encoding)
         if (text := line.removeprefix(BYTE_ORDER_MARK).rstrip("\r\n")).strip()
     )
-    head = list(islice(lines, HEAD_ROWS))
+    head = look_ahead(lines, HEAD_ROWS, len)
     texts = [text.strip() for _, text in head]
     name = WHOLE_LINE if layout.text_field == WHOLE_LINE else "text"
     if head and name != WHOLE_LINE:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from scad.corpus.layout import TEXT_FIELDS, Layout, Records, place, unreadable
+from scad.corpus.limits import look_ahead
 from scad.corpus.lines import BYTE_ORDER_MARK
 from scad.progress import note
 
@@ -42,7 +43,7 @@ def header_index(rows: Sequence[Sequence[str]], layout: Layout) -> int | None:
 
 def table_records(path: Path, rows: Rows, layout: Layout) -> Records:
     """`rows` are those that are not blank. Without a header, columns are named by number."""
-    head = list(islice(rows, HEAD_ROWS))
+    head = look_ahead(rows, HEAD_ROWS, lambda cells: sum(map(len, cells)))
     if not head:
         return
     if layout.header:
