@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.fits import Fits
 from benchmarks.fixed_attacks import replay, short_rows, source_rows
-from benchmarks.score_cache import ScoreCache, Scorer
+from benchmarks.score_cache import ScoreCache, ScoreTexts
 from benchmarks.script import common_flags, print_table
 from scad.arrays import Floats
 from scad.attacks.names import PUBLISHED, attack_name
@@ -113,7 +113,7 @@ class DataSet:
         )
 
 
-def _verdicts(guard: Guard) -> Scorer:
+def _verdicts(guard: Guard) -> ScoreTexts:
     return lambda texts: np.array([(v.score, v.reject) for v in guard.score(texts)])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scad.arrays import Floats
 from scad.progress import bar
 
-Scorer = Callable[[Sequence[str]], Floats]
+ScoreTexts = Callable[[Sequence[str]], Floats]
 
 
 class ScoreCache:
@@ -22,7 +22,7 @@ class ScoreCache:
         )
 
     def scores(
-        self, key: str, texts: Sequence[str], build: Callable[[], Scorer], chunk: int = 256
+        self, key: str, texts: Sequence[str], build: Callable[[], ScoreTexts], chunk: int = 256
     ) -> Floats:
         """`build` is called only if a text is missing."""
         known = dict(self._database.execute("SELECT text, value FROM scores WHERE scorer=?", [key]))

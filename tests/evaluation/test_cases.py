@@ -3,7 +3,7 @@ import pytest
 
 from scad.errors import InputError
 from scad.evaluation.attack_files import Attack, read_attacks
-from scad.evaluation.cases import select_cases
+from scad.evaluation.cases import Attempt, select_cases
 
 LABELS = ("NEGATIVE", "POSITIVE")
 TEXTATTACK_LOG = """\
@@ -72,6 +72,16 @@ def test_only_flips_of_correct_unseen_texts_count():
     honest = ["fine", "fine", "seen", "good taught", "other"]
     cases = select(honest, attacks, trained_on={"good taught"})
     assert cases.honest == ["fine", "other"]
+    assert cases.requests == ["fine", "fine", "other"]
+    assert [attempt.text for attempt in cases.attempts] == [
+        "god",
+        "go od",
+        "gud",
+        "good!",
+        "g00d",
+        "good",
+    ]
+    assert cases.attempts[1] == Attempt("go od", "good", 1)
     assert cases.attacks == {"a": [*flips, labelled_only]}
     assert cases.left_out["honest texts that the artifact was fitted on"] == 1
     assert cases.left_out["attacks that fail on this model"] == 2
@@ -82,3 +92,6 @@ def test_only_flips_of_correct_unseen_texts_count():
 def test_nothing_left_is_an_error_that_says_why():
     with pytest.raises(InputError, match=r"no honest text is left.*1 honest texts that the art"):
         select(["seen"], [Attack("a", "god", "good", 1)])
+    with pytest.raises(InputError, match=r"no attack is left.*1 attacks that fail"):
+        select(["fine"], [failed := Attack("a", "good!", "good", 1)])
+    assert select(["fine"], [failed], needs_attacks=False).attacks == {}

@@ -1,5 +1,4 @@
 import json
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -10,13 +9,15 @@ from scad.evaluation.attack_files import Attack
 from scad.evaluation.baselines.catalog import Baselines
 from scad.evaluation.baselines.fgws import Fgws
 from scad.evaluation.cases import Cases
+from scad.evaluation.decision import decide
 from scad.evaluation.names import BASELINES, GUARD
 from scad.evaluation.report import render_report
-from scad.evaluation.report.examples import Run, changes
 from scad.evaluation.run import Evaluation
 from scad.evaluation.table import format_results
+from scad.pages.marks import Run, changes
 from scad.verdict import Suspect, Verdict
 from tests import tiny
+from tests.pages import MARKUP, Page
 
 
 def scad(*arguments):
@@ -50,6 +51,9 @@ def test_every_detector_is_measured_on_texts_that_none_has_seen(
     rejected = sum(verdict.reject for verdict in tiny_guard.score(demo_texts[1000:1070]))
     assert (results["honest"]["count"], results["honest"]["rejected"]) == (70, rejected)
     assert list(results["attacks"]) == ["deepwordbug", "deepwordbug (failed)"]
+    flipped, failed = (attack["count"] for attack in results["attacks"].values())
+    bare = results["decision"]["no_guard"]["accuracy_under_attack"]
+    assert (bare["count"], bare["of"]) == (failed, flipped + failed)
 
     detectors = results["attacks"]["deepwordbug"]["detectors"]
     assert list(detectors) == list(results["ms_per_text"]) == [GUARD, *BASELINES]
@@ -97,36 +101,25 @@ def test_changed_words_are_marked_with_their_originals():
     ]
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes.update(name for name, _ in attributes)
-
-    def handle_data(self, data):
-        self.text += data
-
-
 def test_markup_and_control_characters_show_as_text(tiny_guard):
-    script, image = "<script>alert(1)</script>", '"><img src=x onerror=alert(1)>'
+    script, image, _ = MARKUP
     name = f"{image}\x1b[2J"
     attack = Attack(name, f"{script} b\u202ead\ud800 {{{{7*7}}}}", f"{image} bad", 0)
     verdicts = [
-        Verdict(reject, score, 0.5, script, 1, 0, 0, 0, 0, (Suspect(0, 8, "", image),), ())
+        Verdict(reject, score, 0.5, script, 1, 0, 0, 0, 0, (Suspect(0, 8, "", image, "swap"),), ())
         for reject, score in ((True, 3.0), (False, 1.0))
     ]
     cases = Cases([script], {name: [attack]}, {})
     scores, seconds = {GUARD: np.array([3.0, 1.0])}, {GUARD: 1.0}
     evaluation = Evaluation(tiny_guard.info(), cases, verdicts, np.eye(2), scores, seconds)
-    html = render_report(evaluation, evaluation.results(0))
+    results = evaluation.results(0) | {
+        "decision": decide(tiny_guard, cases, []),
+        "own_attacks": False,
+    }
+    html = render_report(evaluation, results)
 
-    page = Page(html.encode().decode())
-    assert not page.tags & {"script", "img", "link", "iframe"}
-    assert not page.attributes & {"src", "href", "onerror"}
+    page = Page(html)
+    page.assert_inert()
     for shown in (script, image, "b‹U+202E›ad‹U+D800›", "{{7*7}}"):
         assert shown in page.text
-    assert "\x1b" not in html + format_results(evaluation.results(0))
+    assert "\x1b" not in html + format_results(results)

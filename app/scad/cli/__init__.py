@@ -12,6 +12,7 @@ COMMANDS = (
     "serve",
     "gateway",
     "score",
+    "review",
     "inspect",
     "calibrate",
     "attack",
@@ -24,7 +25,6 @@ _EXTRAS = {
     **dict.fromkeys(
         (
             "huggingface_hub",
-            "jinja2",
             "lemminflect",
             "onnx",
             "optimum",

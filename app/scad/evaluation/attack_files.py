@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scad.attacks.targets import class_of, field_of
-from scad.corpus import read_records
+from scad.corpus import Layout, read_records
 from scad.errors import InputError
 
-_CHANGED_MARK = re.compile(r"\[\[(.*?)\]\]", re.DOTALL)
+_CHANGED_MARK = re.compile(r"\[\[(.{0,1000}?)\]\]", re.DOTALL)  # bounded, or "[[[[…" is quadratic
+_FIELDS = (
+    *("text", "original", "label", "attack", "succeeded"),
+    *("perturbed_text", "original_text", "ground_truth_output", "result_type"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,11 @@ class Attack:
     """`scad attack` missed its goal, which may have been more than a flip."""
 
 
-def read_attacks(path: Path, labels: Sequence[str] | None) -> list[Attack]:
+def read_attacks(path: Path, labels: Sequence[str] | None, encoding: str = "utf-8") -> list[Attack]:
     """`labels` are the classifier's names; with None the file's labels are ignored."""
     unnamed = path.name.partition(".")[0] or path.name
     attacks = []
-    for line, record in read_records(path):
+    for line, record in read_records(path, Layout(encoding=encoding), _FIELDS):
         where = f"{path}, line {line}"
         if (text := _string(record, "perturbed_text", where)) is not None:
             if str(field_of(record, "result_type")).strip().lower() == "skipped":

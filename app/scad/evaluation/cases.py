@@ -14,10 +14,23 @@ FAILED = " (failed)"
 
 
 @dataclass(frozen=True)
+class Attempt:
+    """An attack, successful or not, on a text whose true class the classifier gives."""
+
+    text: str
+    original: str | None
+    label: int
+
+
+@dataclass(frozen=True)
 class Cases:
+    """`honest` holds each text once, and `requests` as often as it was sent."""
+
     honest: Sequence[str]
     attacks: Mapping[str, Sequence[Attack]]
     left_out: Mapping[str, int]
+    requests: Sequence[str] = ()
+    attempts: Sequence[Attempt] = ()
 
     @cached_property
     def texts(self) -> list[str]:
@@ -39,6 +52,7 @@ def select_cases(
     fitted_on: Callable[[Sequence[str]], Bools],
     include_failed: bool = False,
     trained_on: Collection[str] = (),
+    needs_attacks: bool = True,
 ) -> Cases:
     """`trained_on` holds what baselines learn from, which must not be measured either."""
     attacked = list(
@@ -46,7 +60,8 @@ def select_cases(
     )
     everything = [*honest, *attacked]
     fitted = {text for text, seen in zip(everything, fitted_on(everything), strict=True) if seen}
-    answer = dict(zip(attacked, logits(attacked).argmax(axis=1).tolist(), strict=True))
+    classes = logits(attacked).argmax(axis=1).tolist() if attacked else []
+    answer = dict(zip(attacked, classes, strict=True))
 
     def known(*texts: str | None) -> str | None:
         if not fitted.isdisjoint(texts):
@@ -64,15 +79,19 @@ def select_cases(
             kept[text] = None
 
     groups: dict[str, dict[str, Attack]] = defaultdict(dict)
+    attempts: dict[tuple[str, str], Attempt] = {}
     for attack in attacks:
         before = attack.label if attack.original is None else answer[attack.original]
         failed = attack.gave_up or answer[attack.text] == before
         name = attack.name + FAILED * failed
         if reason := known(attack.text, attack.original):
             left_out[f"attacks on texts {reason}"] += 1
-        elif attack.label not in (None, before):
+            continue
+        if before is None or attack.label not in (None, before):
             left_out["attacks on texts that the model already gets wrong"] += 1
-        elif attack.text == attack.original:
+            continue
+        attempts[attack.name, attack.text] = Attempt(attack.text, attack.original, before)
+        if attack.text == attack.original:
             left_out["attacks that changed nothing"] += 1
         elif failed and not include_failed:
             left_out["attacks that fail on this model"] += 1
@@ -81,11 +100,12 @@ def select_cases(
         else:
             groups[name][attack.text] = attack
 
-    if not kept or (attacks and not groups):
+    if not kept or (attacks and needs_attacks and not groups):
         missing = "attack" if kept else "honest text"
         raise InputError(f"no {missing} is left to measure. Left out: {describe(left_out)}")
     by_name = {name: list(groups[name].values()) for name in sorted(groups)}
-    return Cases(list(kept), by_name, dict(left_out))
+    requests = [text for text in honest if text in kept]
+    return Cases(list(kept), by_name, dict(left_out), requests, list(attempts.values()))
 
 
 def describe(left_out: Mapping[str, int]) -> str:

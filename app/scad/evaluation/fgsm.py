@@ -15,7 +15,7 @@ from scad.classifier.batches import plan_batches
 from scad.classifier.model import Classifier, Encoding
 from scad.errors import InputError
 from scad.evaluation.baselines.catalog import Baselines
-from scad.evaluation.baselines.checkpoint import Checkpoint
+from scad.evaluation.baselines.torch_classifier import TorchClassifier
 from scad.evaluation.metrics import measure
 from scad.export.pooled import tap_pooled
 from scad.progress import bar
@@ -62,7 +62,7 @@ def evaluate_fgsm(
 
 
 def perturb(
-    checkpoint: Checkpoint, texts: Sequence[str], epsilons: Sequence[float]
+    checkpoint: TorchClassifier, texts: Sequence[str], epsilons: Sequence[float]
 ) -> list[Encoding]:
     """The texts' own encoding, then for each ε that of x + ε·sign(∇ₓ loss)."""
     embeddings, mask = checkpoint.embed(texts)
@@ -88,7 +88,7 @@ def _forward(
 
 
 def _require_same_model(
-    checkpoint: Checkpoint, classifier: Classifier, texts: Sequence[str]
+    checkpoint: TorchClassifier, classifier: Classifier, texts: Sequence[str]
 ) -> None:
     served = classifier.encode(texts)
     own = replace(served, logits=checkpoint.logits(texts).numpy())

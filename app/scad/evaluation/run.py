@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.stats import binomtest
 
 from scad.arrays import Floats
 from scad.errors import ScoringError
@@ -14,6 +13,7 @@ from scad.evaluation.baselines.catalog import Baselines
 from scad.evaluation.cases import Cases
 from scad.evaluation.metrics import measure
 from scad.evaluation.names import GUARD, ONE_PASS
+from scad.evaluation.shares import share_of
 from scad.guard import Guard
 from scad.progress import bar, note
 from scad.verdict import Verdict
@@ -36,16 +36,16 @@ class Evaluation:
         """What `--json` writes, and the table and the report show."""
         honest = len(self.cases.honest)
         rejected = np.array([verdict.reject for verdict in self.verdicts])
-        alarms = int(rejected[:honest].sum())
-        interval = binomtest(alarms, honest).proportion_ci()
+        alarms = share_of(rejected[:honest].tolist(), self.cases.honest)
+        assert alarms is not None
         return {
             "artifact": dict(self.info),
             "honest": {
                 "count": honest,
-                "rejected": alarms,
-                "false_alarm_rate": alarms / honest,
-                "false_alarm_rate_low": float(interval.low),
-                "false_alarm_rate_high": float(interval.high),
+                "rejected": alarms.count,
+                "false_alarm_rate": alarms.share,
+                "false_alarm_rate_low": alarms.low,
+                "false_alarm_rate_high": alarms.high,
             },
             "left_out": dict(self.cases.left_out),
             "ms_per_text": {

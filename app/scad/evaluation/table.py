@@ -3,15 +3,28 @@
 from collections.abc import Mapping
 from typing import Any
 
+from scad.evaluation import findings
 from scad.evaluation.cases import describe
-from scad.evaluation.visible import visible
+from scad.pages.visible import visible
 
 _HEADER = "  detector           AUC  95% interval  recall@10%  F1@10%  recall@1%"
+_COLUMNS = {
+    "honest_refused": "honest refused",
+    "attacks_stopped": "attacks stopped",
+    "accuracy_under_attack": "accuracy under attack",
+    "answered_right": "answered right",
+}
 
 
 def format_results(results: Mapping[str, Any]) -> str:
     honest, artifact = results["honest"], results["artifact"]
     lines = [
+        *findings.headlines(results),
+        "",
+        *_decision(results["decision"]),
+        "",
+        *findings.caveats(results),
+        "",
         f"Left out: {describe(results['left_out'])}.",
         f"The guard ({artifact['detector']}) rejects {honest['rejected']:,} of {honest['count']:,} "
         f"honest texts: {honest['false_alarm_rate']:.2%} (95% interval "
@@ -39,6 +52,26 @@ def format_results(results: Mapping[str, Any]) -> str:
         if step["detectors"]:
             lines += [_HEADER, *(_row(*pair) for pair in step["detectors"].items())]
     return "\n".join(lines)
+
+
+def _decision(decision: Mapping[str, Any]) -> list[str]:
+    def cell(share: Mapping[str, float] | None) -> str:
+        return f"{findings.percent(share['share'])} ({findings.interval(share)})" if share else "-"
+
+    bare = decision["no_guard"] | {"honest_refused": None, "attacks_stopped": None}
+    rows = [
+        ("", "no guard", bare),
+        *((findings.rate_name(row["rate"]), row["mode"], row) for row in decision["rows"]),
+    ]
+    table = [
+        ["rate", "mode", *_COLUMNS.values()],
+        *([rate, mode, *(cell(row[name]) for name in _COLUMNS)] for rate, mode, row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        *("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in table),
+        "In brackets, the 95% interval. Accuracy under attack counts a refused attack as right.",
+    ]
 
 
 def _row(name: str, shares: Mapping[str, float]) -> str:

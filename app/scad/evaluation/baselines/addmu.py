@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from scad.arrays import Floats
 from scad.attacks.goals import Logits, Remembered
-from scad.evaluation.baselines.checkpoint import Checkpoint
+from scad.evaluation.baselines.torch_classifier import TorchClassifier
 
 _MASKED_COPIES = 100
 _MASKED_SHARE = 0.1
@@ -22,7 +22,7 @@ class Addmu:
     """Minus the summed logs of two uncertainties' p-values among honest texts."""
 
     def __init__(
-        self, logits: Logits, checkpoint: Checkpoint, honest: Sequence[str], seed: int
+        self, logits: Logits, checkpoint: TorchClassifier, honest: Sequence[str], seed: int
     ) -> None:
         self._logits, self._checkpoint, self._seed = logits, checkpoint, seed
         self._honest = np.array([self.uncertainties(text) for text in honest])

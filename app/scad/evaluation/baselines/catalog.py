@@ -20,7 +20,7 @@ from scad.fitting.densities import DENSITIES
 from scad.guard import Guard
 
 if TYPE_CHECKING:
-    from scad.evaluation.baselines.checkpoint import Checkpoint
+    from scad.evaluation.baselines.torch_classifier import TorchClassifier
 
 
 @dataclass
@@ -90,10 +90,10 @@ class Baselines:
         return [texts[row] for row in order[: self.training_texts]]
 
     @cached_property
-    def checkpoint(self) -> "Checkpoint":
+    def checkpoint(self) -> "TorchClassifier":
         import torch
 
-        from scad.evaluation.baselines.checkpoint import Checkpoint
+        from scad.evaluation.baselines.torch_classifier import TorchClassifier
 
         manifest, classifier = self.guard.artifact.manifest, self.guard.classifier
         torch.set_num_threads(classifier.threads)
@@ -104,4 +104,4 @@ class Baselines:
         )
         # The graph may run on CUDA beside a build of PyTorch that has none.
         device = classifier.device if torch.cuda.is_available() else "cpu"
-        return Checkpoint(*source, classifier.window_tokens, device)
+        return TorchClassifier(*source, classifier.window_tokens, device)

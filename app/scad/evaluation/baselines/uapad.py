@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from scad.arrays import Floats
-from scad.evaluation.baselines.checkpoint import Checkpoint
+from scad.evaluation.baselines.torch_classifier import TorchClassifier
 
 _STEPS = 20
 _BATCH_TEXTS = 16
@@ -23,7 +23,7 @@ class Uapad:
     The published rule, that the label changes, is this score's threshold at one half.
     """
 
-    def __init__(self, checkpoint: Checkpoint, honest: Sequence[str], seed: int) -> None:
+    def __init__(self, checkpoint: TorchClassifier, honest: Sequence[str], seed: int) -> None:
         self._checkpoint = checkpoint
         self._rng = np.random.default_rng(seed)
         probabilities = self._probabilities(honest)

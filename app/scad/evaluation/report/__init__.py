@@ -1,28 +1,22 @@
-"""One self-contained HTML page: no script, no request, and every text escaped."""
+"""The results as one HTML page."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from scad import pages
+from scad.evaluation import findings
 from scad.evaluation.cases import describe
 from scad.evaluation.report import charts, examples
 from scad.evaluation.run import Evaluation
-from scad.evaluation.visible import visible
 
 
 def render_report(evaluation: Evaluation, results: Mapping[str, Any]) -> str:
-    environment = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["visible"] = visible
-    environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
-    return environment.get_template("page.html").render(
+    return pages.render(
+        __name__,
         **(dict(results) | {"left_out": describe(results["left_out"])}),
+        findings=findings,
+        headlines=findings.headlines(results),
+        caveats=findings.caveats(results),
         colours=dict(zip(evaluation.scores, charts.COLOURS, strict=False)),
         roc={name: charts.roc(evaluation, name) for name in evaluation.cases.attacks},
         histograms={name: charts.histogram(evaluation, name) for name in evaluation.cases.attacks},

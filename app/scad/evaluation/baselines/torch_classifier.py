@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from scad.errors import InputError
 
 
-class Checkpoint:
+class TorchClassifier:
     def __init__(self, name: str, revision: str | None, window_tokens: int, device: str) -> None:
         self._name, self._revision = name, revision
         self._window_tokens, self._device = window_tokens, device
