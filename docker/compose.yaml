@@ -6,6 +6,10 @@ x-locked-down: &locked-down
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+x-valkey: &valkey
+  <<: *locked-down
+  image: docker.io/valkey/valkey:9.1
+
 x-server: &server
   <<: *locked-down
   build: {context: .., target: cpu}
@@ -40,16 +44,52 @@ services:
   # Stands in for your sentiment API: in shadow mode /predict answers as the classifier does.
   api:
     <<: *server
-    command: [serve, /models/demo, --mode=shadow, --port=8001, --no-auth]
+    command:
+      - serve
+      - /models/demo
+      - --mode=shadow
+      - --no-memory
+      - --port=8000
+      - --admin-port=8001
+      - --no-auth
     depends_on:
       fit: {condition: service_completed_successfully}
 
+  secrets:
+    <<: *valkey
+    user: "0" # a new volume belongs to root
+    entrypoint: [sh, /make-secrets.sh, /secrets]
+    network_mode: none
+    volumes:
+      - ./make-secrets.sh:/make-secrets.sh:ro
+      - memory-secrets:/secrets/memory
+      - gateway-secrets:/secrets/gateway
+
+  memory:
+    <<: *valkey
+    user: "999"
+    entrypoint: [valkey-server]
+    command:
+      - /secrets/valkey.conf
+      - --save
+      - ""
+      - --maxmemory
+      - 400mb
+      - --maxmemory-policy
+      - noeviction
+    volumes: ["memory-secrets:/secrets:ro"]
+    networks: [memory]
+    restart: unless-stopped
+    depends_on:
+      secrets: {condition: service_completed_successfully}
+
   gateway:
     <<: *server
+    entrypoint: [sh, -c, '. /secrets/scad.env && exec scad "$$@"', sh]
     command:
       - gateway
       - /models/demo
-      - --upstream=http://api:8001
+      - --upstream=http://api:8000
       - --route=/predict
       - --mode=${SCAD_MODE:-enforce}
       - --port=8000
@@ -57,7 +97,10 @@ services:
       - --admin-port=8001
       - --no-auth # the admin port is not published
     ports: ["127.0.0.1:8000:8000"]
+    volumes: ["models:/models:ro", "gateway-secrets:/secrets:ro"]
+    networks: [default, memory]
     depends_on:
+      memory: {condition: service_started}
       api: {condition: service_healthy}
 
   prometheus:
@@ -81,6 +124,11 @@ services:
       - ./grafana/dashboards:/etc/grafana/dashboards:ro
     ports: ["127.0.0.1:3000:3000"]
 
+networks:
+  memory: {internal: true} # only the gateway reaches the store, and the store nothing
+
 volumes:
+  gateway-secrets:
+  memory-secrets:
   models:
   prometheus:

@@ -94,8 +94,44 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of all texts, repeats included, were rejected in the last hour"
+          summary: "{{ $value | humanizePercentage }} of all texts, repeats included, were rejected in the last hour, for either reason"
           runbook: docs/monitoring.md#scadrejectionsabovepromise
+
+      # The memory refuses some honest templates too, but those stay within the promise.
+      - alert: ScadSearchInProgress
+        expr: |
+          (sum by (namespace, job) (increase(scad_rejections_total{reason="search"}[10m])) >= 20)
+          / sum by (namespace, job) (increase(scad_texts_total[10m]))
+          > job:scad_promised:share1h + 0.01
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of texts are rejected as part of a search"
+          runbook: docs/monitoring.md#scadsearchinprogress
+
+      # A small caller can be broken, or hostile, and hardly move the totals.
+      - record: job_caller:scad_texts:increase1h
+        expr: sum by (namespace, job, caller) (increase(scad_actions_total[1h]))
+      - alert: ScadCallerRejected
+        expr: |
+          (sum by (namespace, job, caller) (increase(scad_actions_total{caller!="(none)", action=~"refused|flagged|shadowed|reported"}[1h])) >= 50)
+          / job_caller:scad_texts:increase1h
+          > on (namespace, job) group_left () (2 * job:scad_promised:share1h + 0.05)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the texts of {{ $labels.caller }} were rejected in the last hour"
+          runbook: docs/monitoring.md#scadcallerrejected
+      - alert: ScadManyRepairs
+        expr: |
+          (sum by (namespace, job, caller) (increase(scad_actions_total{action="repaired"}[1h])) >= 50)
+          / job_caller:scad_texts:increase1h
+          > on (namespace, job) group_left () (2 * job:scad_promised:share1h + 0.05)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the texts of {{ $labels.caller }} were answered with a repair in the last hour"
+          runbook: docs/monitoring.md#scadmanyrepairs
 
   - name: scad-service
     rules:
@@ -168,9 +204,26 @@ groups:
         annotations:
           summary: "The API's label differs from the guard's on {{ $value | humanizePercentage }} of texts"
           runbook: docs/monitoring.md#scadlabeldisagreement
+      # The share of time, so that a store that comes and goes cannot keep resetting the alert.
+      - alert: ScadMemoryStoreDown
+        expr: max by (namespace, job) (1 - avg_over_time(scad_memory_store_up[5m])) > 0.25
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica cannot reach the memory's store, and sees only its own part of a search
+          runbook: docs/monitoring.md#scadmemorystoredown
+      - alert: ScadMemoryNotShared
+        expr: |
+          count by (namespace, job) (scad_memory_info{store="local"})
+          and count by (namespace, job) (scad_memory_info) > 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} replicas each keep a memory of their own"
+          runbook: docs/monitoring.md#scadmemorynotshared
       - alert: ScadReloadFailed
         expr: sum by (namespace, job) (increase(scad_reloads_total{result="failed"}[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: A reload failed, so a replica still has its old artifact, mode and keys
+          summary: A reload failed, so a replica still has its old artifact, mode, policy and keys
           runbook: docs/monitoring.md#scadreloadfailed

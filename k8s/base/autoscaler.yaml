@@ -7,7 +7,9 @@ spec:
   minReplicas: 2
   maxReplicas: 10
   metrics:
-    - type: Resource
-      resource:
+    # Not the pod's CPU, in which an idle sidecar would hide a saturated guard.
+    - type: ContainerResource
+      containerResource:
+        container: scad
         name: cpu
         target: {type: Utilization, averageUtilization: 70}

@@ -32,35 +32,50 @@ spec:
       containers:
         - name: scad
           image: scad-guard
-          args: [serve, /models/$(ARTIFACT), --host=0.0.0.0, --port=8000]
+          args:
+            - serve
+            - /models/$(ARTIFACT)
+            - --host=0.0.0.0
+            - --port=8000
+            - --admin-host=0.0.0.0
+            - --admin-port=8001
           env:
             - {name: ARTIFACT, value: v1}
             - {name: SCAD_MODE, value: enforce}
             - {name: SCAD_API_KEY_FILE, value: /secrets/keys}
+            - {name: SCAD_POLICY_FILE, value: /policy/policy.toml}
+            - name: MEMORY_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: scad-memory, key: password}
+            - {name: SCAD_MEMORY_URL, value: "redis://:$(MEMORY_PASSWORD)@scad-memory:6379"}
+            - name: SCAD_MEMORY_SECRET
+              valueFrom:
+                secretKeyRef: {name: scad-memory, key: secret}
             - {name: SCAD_REQUEST_TIMEOUT, value: "20"}
             - {name: SCAD_DRAIN_DELAY, value: "10"}
             - {name: SCAD_DRAIN_TIMEOUT, value: "35"}
           ports:
             - {name: http, containerPort: 8000}
+            - {name: admin, containerPort: 8001}
           startupProbe:
-            httpGet: {path: /health/ready, port: http}
+            httpGet: {path: /health/ready, port: admin}
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 150
           readinessProbe:
-            httpGet: {path: /health/ready, port: http}
+            httpGet: {path: /health/ready, port: admin}
             periodSeconds: 3
             timeoutSeconds: 3
             failureThreshold: 2
           livenessProbe:
-            httpGet: {path: /health/live, port: http}
+            httpGet: {path: /health/live, port: admin}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 3
           resources:
             # The number of inference threads follows the CPU limit.
-            requests: {cpu: "2", memory: 1Gi}
-            limits: {cpu: "2", memory: 2Gi}
+            requests: {cpu: "2", memory: 1280Mi}
+            limits: {cpu: "2", memory: 2560Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -68,6 +83,7 @@ spec:
           volumeMounts:
             - {name: models, mountPath: /models, readOnly: true}
             - {name: api-keys, mountPath: /secrets, readOnly: true}
+            - {name: policy, mountPath: /policy, readOnly: true}
       volumes:
         - name: models
           persistentVolumeClaim: {claimName: scad-models, readOnly: true}
@@ -75,3 +91,5 @@ spec:
           secret:
             secretName: scad-api-keys
             items: [{key: keys, path: keys}]
+        - name: policy
+          configMap: {name: scad-policy}

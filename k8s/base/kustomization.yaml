@@ -7,3 +7,7 @@ resources:
   - autoscaler.yaml
   - disruption-budget.yaml
   - network-policy.yaml
+  - memory.yaml
+# The name carries a hash of the file, so that applying a new policy replaces the pods.
+configMapGenerator:
+  - {name: scad-policy, files: [policy.toml]}

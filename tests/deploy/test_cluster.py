@@ -10,7 +10,7 @@ import httpx
 import pytest
 import yaml
 
-from tests.deploy.manifests import OVERLAYS, pod_template, render
+from tests.deploy.manifests import OVERLAYS, pod_templates, render
 from tests.deploy.programs import ROOT, daemon, free_ports, run
 from tests.servers import wait_until
 
@@ -102,12 +102,12 @@ def kubectl(kubeconfig):
     return kubectl
 
 
-def as_pod(template):
+def as_pod(name, template):
     """Pod Security only warns about a Deployment; it refuses the pod."""
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": "pod"},
+        "metadata": {"name": name},
         "spec": template["spec"],
     }
 
@@ -124,12 +124,12 @@ def test_a_server_side_dry_run_passes(kubectl, folder):
         for each in render(folder, monitored=True)
         if not each["apiVersion"].startswith("monitoring.coreos.com")
     ]
-    objects.append(as_pod(pod_template(objects)))
+    objects += [as_pod(*each) for each in pod_templates(objects).items()]
     assert dry_run(kubectl, objects).count("created (server dry run)") == len(objects)
 
 
 def test_the_dry_run_does_refuse_a_root_pod(kubectl):
-    pod = as_pod(pod_template(render("overlays/cpu")))
+    pod = as_pod("root", pod_templates(render("overlays/cpu"))["scad"])
     pod["spec"] = pod["spec"] | {"securityContext": {"runAsUser": 0}}
     with pytest.raises(AssertionError, match="violates PodSecurity"):
         dry_run(kubectl, [pod])
@@ -144,7 +144,7 @@ def documented(task):
 
 def containers(kubectl):
     deployment = json.loads(kubectl("get", "deployment/scad", "--output=json"))
-    return {each["name"]: each for each in pod_template([deployment])["spec"]["containers"]}
+    return {each["name"]: each for each in deployment["spec"]["template"]["spec"]["containers"]}
 
 
 def test_the_rollout_command_changes_the_artifact(kubectl):
@@ -159,7 +159,9 @@ def test_the_rollout_command_changes_the_artifact(kubectl):
 def test_the_emergency_command_stops_rejections(kubectl):
     kubectl("apply", "-f-", objects=render("overlays/cpu"))
     kubectl(*documented("Stop rejecting"))
-    assert {"name": "SCAD_MODE", "value": "shadow"} in containers(kubectl)["scad"]["env"]
+    variables = {each["name"]: each.get("value") for each in containers(kubectl)["scad"]["env"]}
+    assert variables["SCAD_MODE"] == "shadow"
+    assert "SCAD_POLICY_FILE" not in variables  # it could keep a caller in enforce
 
 
 def test_the_bypass_command_hands_the_service_to_the_api(kubectl):
@@ -173,7 +175,8 @@ def test_the_bypass_command_hands_the_service_to_the_api(kubectl):
 @pytest.mark.parametrize("task", ["Roll out", "Take the gateway out"])
 def test_the_rollback_command_undoes_a_change(kubectl, task):
     def wait_for_revisions(count):
-        wait_until(lambda: len(kubectl("get", "replicasets", "--output=name").split()) == count)
+        listing = "get", "replicasets", "--selector=app.kubernetes.io/name=scad", "--output=name"
+        wait_until(lambda: len(kubectl(*listing).split()) == count)
 
     kubectl("apply", "-f-", objects=render("overlays/gateway"))
     before = containers(kubectl)

@@ -9,8 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.deploy.manifests import ADAPTER_RULE
 from tests.deploy.programs import ROOT, RULES, program, run
 from tests.deploy.prometheus import prometheus
+from tests.misspelling import misspelt
 from tests.servers import gateway, serve, wait_until
 
 PANELS = json.loads((ROOT / "docker/grafana/dashboards/scad.json").read_text())["panels"]
@@ -18,47 +20,51 @@ VARIABLES = {"namespace": ".*", "job": ".*", "window": "10m"}
 GRAFANA = {"__rate_interval": "10m", "__range": "1h"}
 
 
-def send(server, texts, counted):
-    for start in range(0, len(texts), 20):
-        batch = texts[start : start + 20]
-        response = server.client.post("/predict", json={"inputs": batch})
+def send(server, texts, counted, caller="web", size=20):
+    for start in range(0, len(texts), size):
+        batch = texts[start : start + size]
+        response = server.predict(batch, {"X-Caller": caller})
         assert response.status_code in (200, 422)
-        rejected = response.json()["rejected"] if response.status_code == 422 else []
-        counted.update(texts=len(batch), rejected=len(rejected))
+        refused = response.json()["rejected"] if response.status_code == 422 else []
+        repaired = re.findall(r"\d+", response.headers.get("X-Scad-Repaired", ""))
+        counted.update(texts=len(batch), rejected=len(refused + repaired), repaired=len(repaired))
 
 
 @pytest.fixture(scope="module")
-def watched(tiny_artifact, demo_texts):
+def watched(fused_artifact, fused_guard, demo_texts, tmp_path_factory):
     program("prometheus")
+    texts = [*demo_texts[:400], *map(misspelt, demo_texts[400:500])]
+    verdicts = dict(zip(texts, fused_guard.score(texts), strict=True))
+    rejected = [text for text in texts if verdicts[text].reject]
+    policy = tmp_path_factory.mktemp("policy") / "policy.toml"
+    policy.write_text('[callers]\napp = "repair"')
+    flags = "--mode", "enforce", "--caller-header", "X-Caller", "--policy-file", policy
     with (
-        serve(tiny_artifact, "--mode", "shadow") as api,
-        gateway(tiny_artifact, api.url, "--mode", "enforce") as first,
-        gateway(tiny_artifact, api.url, "--mode", "enforce") as second,
+        serve(fused_artifact, "--mode", "shadow", "--no-memory") as api,
+        gateway(fused_artifact, api.url, *flags) as first,
+        gateway(fused_artifact, api.url, *flags) as second,
         prometheus({"scad": [first.admin_url, second.admin_url]}, "500ms") as watcher,
     ):
-        texts = demo_texts[:500]
-        verdicts = [
-            result["reject"]
-            for start in range(0, len(texts), 100)
-            for result in api.score(*texts[start : start + 100]).json()["results"]
-        ]
-        rejected = [text for text, reject in zip(texts, verdicts, strict=True) if reject]
-        accepted = [text for text in texts if text not in rejected]
         # Unequal loads and rates, so that a mean of the replicas' rates would be far off.
         counted = Counter()
-        send(first, accepted, counted)
-        send(second, rejected * 2, counted)
+        send(first, [text for text in texts if text not in rejected], counted)
+        for _ in range(2):  # a caller's series may begin with its first request
+            send(second, rejected, counted)
+            send(second, rejected, counted, "app", size=1)
+            wait_until(lambda: watcher.total("scad_texts_total") >= counted["texts"])
         assert second.client.post("/predict", content=b"not JSON").is_client_error
         wait_until(lambda: watcher.total("scad_errors_total") >= 1)
-        wait_until(lambda: watcher.total("scad_texts_total") >= counted["texts"])
         # increase() stretches each series by up to one scrape; over ten that is a small error.
         wait_until(lambda: watcher.total("min(count_over_time(up[1h]))") > 10)
         yield SimpleNamespace(watcher=watcher, counted=counted, api=api, gateway=first)
 
 
+def expression(target):
+    return Template(target["expr"]).substitute(VARIABLES | GRAFANA)
+
+
 def ask(watched, target):
-    expression = Template(target["expr"]).substitute(VARIABLES | GRAFANA)
-    return [value for _, value in watched.watcher.query(expression)]
+    return [value for _, value in watched.watcher.query(expression(target))]
 
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
@@ -67,14 +73,33 @@ def test_every_query_returns_data(watched, panel):
         assert any(map(math.isfinite, ask(watched, target))), target["expr"]
 
 
-def test_the_rejection_rate_is_what_the_clients_counted(watched, tiny_guard):
+def test_the_rejection_rate_is_what_the_clients_counted(watched, fused_guard):
     counted, watcher = watched.counted, watched.watcher
     assert watcher.total("scad_texts_total") == counted["texts"]
     assert watcher.total('scad_texts_total{verdict="reject"}') == counted["rejected"] > 0
     for panel in PANELS[:2]:
         (rejected,), (promised,) = (ask(watched, target) for target in panel["targets"])
         assert rejected == pytest.approx(counted["rejected"] / counted["texts"], rel=0.12)
-        assert promised == pytest.approx(tiny_guard.artifact.manifest.false_alarm_rate, rel=0.01)
+        assert promised == pytest.approx(fused_guard.artifact.manifest.false_alarm_rate, rel=0.01)
+
+
+def test_repairs_are_shown_under_their_caller(watched):
+    counted, watcher = watched.counted, watched.watcher
+    assert watcher.total('scad_actions_total{action="repaired"}') == counted["repaired"] > 0
+    (panel,) = (panel for panel in PANELS if panel["title"] == "Top callers: share repaired")
+    ((labels, share),) = watcher.query(expression(panel["targets"][0]))
+    sent = watcher.total('scad_actions_total{caller="app"}')
+    assert (labels, share) == (
+        {"caller": "app"},
+        pytest.approx(counted["repaired"] / sent, rel=0.5),
+    )
+
+
+def test_the_gpu_autoscalers_query_gives_each_replicas_load(watched):
+    query = ADAPTER_RULE["metricsQuery"].replace("<<.GroupBy>>", "instance")
+    loads = watched.watcher.query(query.replace("<<.LabelMatchers>>", 'job="scad"'))
+    assert [0 < load < 1 for _, load in loads] == [True, True]
+    assert watched.watcher.query(ADAPTER_RULE["seriesQuery"].partition("{")[0])
 
 
 def test_the_alerts_read_series_that_exist(watched):
@@ -84,9 +109,9 @@ def test_the_alerts_read_series_that_exist(watched):
         assert watched.watcher.query(selector), selector
     for edge in set(re.findall(r'le="[^"]+"', RULES.read_text())):
         assert watched.watcher.query(f"scad_new_text_p_value_bucket{{{edge}}}"), edge
-    for reasons in re.findall(r'reason=~"([^"]+)"', RULES.read_text()):
-        for reason in reasons.split("|"):
-            assert watched.watcher.query(f'scad_errors_total{{reason="{reason}"}}'), reason
+    for metric, label, values in re.findall(r'(scad_\w+)\{.*?(\w+)=~"([^"]+)"', RULES.read_text()):
+        for value in values.split("|"):
+            assert watched.watcher.query(f'{metric}{{{label}="{value}"}}'), value
 
 
 def test_promtool_finds_no_fault_in_the_metrics(watched):

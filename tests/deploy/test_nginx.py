@@ -42,21 +42,26 @@ def test_restarting_two_replicas_in_turn_loses_no_request(tiny_artifact, demo_te
     def load(client, count):
         outcomes = Counter()
         while not done.is_set():
-            response = client.post("/v1/score", json={"texts": demo_texts[:count]})
+            body, forged = {"texts": demo_texts[:count]}, {"X-Caller": "someone else"}
+            response = client.post("/v1/score", json=body, headers=forged)
             whole = response.is_success and len(response.json()["results"]) == count
             outcomes["answered" if whole else response.status_code] += 1
         return outcomes
 
     def wait_for_load(replica):
         wait_until(lambda: replica.metric("scad_requests_total", status="200") >= 100)
+        metrics = replica.admin("/metrics").text
+        assert 'caller="127.0.0.1"' in metrics and "someone" not in metrics
 
     with contextlib.ExitStack() as stack:
 
         def start(port):
-            return stack.enter_context(serve(tiny_artifact, "--port", port, "--drain-delay", 0.2))
+            flags = "--port", port, "--admin-port", 0, "--caller-header", "X-Caller"
+            return stack.enter_context(serve(tiny_artifact, *flags, "--drain-delay", 0.2))
 
         replicas = [start(port) for port in ports]
         client = stack.enter_context(nginx(tmp_path, front, ports))
+        assert client.get("/metrics").status_code == 404
         pool = stack.enter_context(ThreadPoolExecutor(CLIENTS))
         stack.callback(done.set)
         clients = [pool.submit(load, client, count + 1) for count in range(CLIENTS)]

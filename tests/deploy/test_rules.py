@@ -23,8 +23,8 @@ def counter(name, per_minute, start=0, **labels):
     return series(name, f"0+0x{start} {step}+{step}x{MINUTES - start}", **labels)
 
 
-def gauge(name, value):
-    return series(name, f"{value}+0x{MINUTES}")
+def gauge(name, value, replicas=REPLICAS, **labels):
+    return series(name, f"{value}+0x{MINUTES}", replicas, **labels)
 
 
 def series(name, values, replicas=REPLICAS, **labels):
@@ -77,6 +77,25 @@ def burst(texts):
     ]
 
 
+def searches(per_minute, start=0):
+    return counter("scad_rejections_total", per_minute, start, reason="search")
+
+
+def caller(name, texts, **shares):
+    """A minute's texts of one caller, and the share that meets each action but acceptance."""
+    shares["accepted"] = 1 - sum(shares.values())
+    return [
+        each
+        for action, share in shares.items()
+        for each in counter("scad_actions_total", texts * share, caller=name, action=action)
+    ]
+
+
+def store(values):
+    """Whether one replica reaches the store; the other always does."""
+    return series("scad_memory_store_up", values, ["a"]) + gauge("scad_memory_store_up", 1, ["b"])
+
+
 def up(values, replicas=REPLICAS):
     return series("up", values, replicas)
 
@@ -107,6 +126,52 @@ CASES = {
         ["ScadAttackBurst", "ScadTrafficDrift"],
     ),
     "one rejected text, repeated": (traffic(rejected=0.3), ["ScadRejectionsAbovePromise"]),
+    "honest templates": (traffic() + searches(2.5), []),
+    "tampered texts are no search": (
+        traffic() + counter("scad_rejections_total", 50, reason="tampered"),
+        [],
+    ),
+    "searches just begun": (traffic() + searches(25, MINUTES - 10), ["ScadSearchInProgress"]),
+    "a long search": (
+        traffic(rejected=0.06) + searches(25),
+        ["ScadRejectionsAbovePromise", "ScadSearchInProgress"],
+    ),
+    "one search on a quiet service": (traffic(texts=5) + searches(3), ["ScadSearchInProgress"]),
+    "a few near-copies on a quiet service": (traffic(texts=5) + searches(1), []),
+    "honest callers": (
+        traffic()
+        + caller("web", 490, refused=0.005, repaired=0.005, allowed=0.2)
+        + caller("rare", 1, refused=0.3, repaired=0.3),
+        [],
+    ),
+    "an honest caller at a rate of 10%": (
+        traffic(promised=0.1) + caller("web", 500, refused=0.15),
+        [],
+    ),
+    "a small caller rejected": (
+        traffic() + caller("web", 490, refused=0.005) + caller("app", 10, shadowed=0.2),
+        ["ScadCallerRejected"],
+    ),
+    "no caller has a name": (
+        traffic(rejected=0.2) + caller("(none)", 500, refused=0.2),
+        ["ScadRejectionsAbovePromise"],
+    ),
+    "a small caller repaired": (traffic() + caller("app", 10, repaired=0.2), ["ScadManyRepairs"]),
+    "the store restarts": (traffic() + store(f"1+0x{MINUTES - 4} 0 1 1 1"), []),
+    "the store is down": (traffic() + store(f"1+0x{MINUTES - 12} 0+0x12"), ["ScadMemoryStoreDown"]),
+    "the store comes and goes": (
+        traffic() + store(" ".join("10" * MINUTES)),
+        ["ScadMemoryStoreDown"],
+    ),
+    "a shared memory": (traffic() + gauge("scad_memory_info", 1, store="shared"), []),
+    "one replica with its own memory": (
+        traffic() + gauge("scad_memory_info", 1, ["a"], store="local"),
+        [],
+    ),
+    "replicas with their own memories": (
+        traffic() + gauge("scad_memory_info", 1, store="local"),
+        ["ScadMemoryNotShared"],
+    ),
     "clients' faults": (traffic() + errors(200, "invalid_request"), []),
     "rare faults": (traffic() + errors(3, "internal"), []),
     "faults": (traffic() + errors(10, "scoring_failed"), ["ScadErrors"]),

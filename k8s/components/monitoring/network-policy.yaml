@@ -13,5 +13,4 @@ spec:
             matchLabels:
               kubernetes.io/metadata.name: monitoring
       ports:
-        - port: http
         - port: admin

@@ -4,9 +4,6 @@ metadata:
   name: scad
 spec:
   template:
-    metadata:
-      labels:
-        app.kubernetes.io/component: gateway
     spec:
       terminationGracePeriodSeconds: 90
       containers:
@@ -24,14 +21,6 @@ spec:
             - {name: SCAD_MODE, value: shadow}
             - {name: SCAD_UPSTREAM_TIMEOUT, value: "15"}
             - {name: SCAD_DRAIN_TIMEOUT, value: "50"}
-          ports:
-            - {name: admin, containerPort: 8001}
-          startupProbe:
-            httpGet: {port: admin}
-          readinessProbe:
-            httpGet: {port: admin}
-          livenessProbe:
-            httpGet: {port: admin}
         # Your API: set its image, port, probe and resources.
         - name: api
           image: sentiment-api

@@ -6,4 +6,5 @@ images:
   - {name: scad-guard, newTag: cpu}
 patches:
   - path: deployment.yaml
+  - path: autoscaler.yaml
   - path: network-policy.yaml

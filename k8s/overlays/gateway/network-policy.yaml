@@ -8,3 +8,4 @@ spec:
   ingress:
     - ports:
         - port: http
+  egress: null

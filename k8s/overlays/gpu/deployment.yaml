@@ -13,5 +13,6 @@ spec:
             # With auto, a broken driver would give a ready pod that scores on the CPU.
             - {name: SCAD_DEVICE, value: cuda}
           resources:
-            requests: {memory: 4Gi}
-            limits: {memory: 8Gi, nvidia.com/gpu: 1}
+            # A scoring process for every two cores, each with its own model and CUDA context.
+            requests: {cpu: "6", memory: 6Gi}
+            limits: {cpu: "6", memory: 12Gi, nvidia.com/gpu: 1}
