@@ -52,7 +52,7 @@ def source_rows(data: Path, name: str) -> list[dict]:
 
 def short_rows(rows: list[dict], guard: Guard) -> list[int]:
     """The numbers of the rows of up to MAX_TOKENS tokens, in a fixed random order."""
-    windows = guard.split([row["text"] for row in rows])
+    windows = guard.classifier.split([row["text"] for row in rows])
     numbers = [n for n, parts in enumerate(windows) if sum(map(len, parts)) <= MAX_TOKENS]
     random.Random(0).shuffle(numbers)
     return numbers

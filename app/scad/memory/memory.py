@@ -1,19 +1,24 @@
 """Verdicts on texts alone -> verdicts that also weigh what was sent before."""
 
-from collections import OrderedDict
+import asyncio
+import hashlib
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
-from scad.arrays import Bools
+from scad.arrays import Bools, Ints
 from scad.errors import InputError
-from scad.memory.rule import LENIENCIES
-from scad.text.plain import plain
+from scad.memory.batch import Batch, batches
+from scad.memory.fingerprints import Fingerprint, Fingerprinter
+from scad.memory.shared import SharedStore
+from scad.memory.tables import LocalStore
 from scad.verdict import Verdict
 
 _MIN_SECRET_CHARACTERS = 16
+# Decisions ride with the next batch, or else go alone after this long.
+_IDLE_SECONDS = 1.0
 
 
 @dataclass
@@ -26,6 +31,8 @@ class Counts:
 
 
 class Memory:
+    """With a `url` it is shared, and keeps its own texts as well for when the store is away."""
+
     def __init__(self, leniency: int = 0, url: str | None = None, secret: str | None = None):
         if url and len(secret or "") < _MIN_SECRET_CHARACTERS:
             raise InputError(
@@ -34,37 +41,86 @@ class Memory:
             )
         self.leniency = leniency
         self.counts = Counts()
-        self._recent: OrderedDict[str, tuple[set[tuple[str, str]], str, bool]] = OrderedDict()
+        key = (secret or secrets.token_hex()).encode(errors="surrogateescape")
+        self.fingerprinter = Fingerprinter(hashlib.blake2s(key).digest())
+        self._local = LocalStore()
+        self._shared = SharedStore(url) if url else None
+        self._turn = asyncio.Lock()
+        self._sending: asyncio.Task[None] | None = None
 
-    async def review(self, texts: Sequence[str], verdicts: Sequence[Verdict]) -> list[Verdict]:
-        return self.review_here(texts, verdicts)
+    async def review(
+        self,
+        texts: Sequence[str],
+        verdicts: Sequence[Verdict],
+        prints: Sequence[Fingerprint] | None = None,
+    ) -> list[Verdict]:
+        """Never fails for the store. `prints` is `fingerprinter(texts, verdicts)`, done ahead."""
+        searches: list[int | None] = []
+        async with self._turn:
+            for batch in batches(self.fingerprinter(texts, verdicts) if prints is None else prints):
+                if self._shared:
+                    searches += await self._judge_shared(batch, self._shared)
+                    continue
+                if searches:
+                    await asyncio.sleep(0)
+                searches += self._judge(batch, None)
+        return _refuse(verdicts, searches)
 
     def review_here(self, texts: Sequence[str], verdicts: Sequence[Verdict]) -> list[Verdict]:
-        return [self._review(*both) for both in zip(texts, verdicts, strict=True)]
-
-    def _review(self, text: str, verdict: Verdict) -> Verdict:
-        if text not in self._recent:
-            pairs = set(pairwise(plain(text).split()))
-            near = [
-                label
-                for others, label, _ in self._recent.values()
-                if len(pairs & others) >= max(4, len(pairs) / 2)
-            ]
-            due = len(near) >= 8 << self.leniency and set(near) != {verdict.label}
-            self._recent[text] = pairs, verdict.label, due and self.leniency < LENIENCIES[-1]
-            self.counts.searches += self._recent[text][2]
-            if len(self._recent) > 200:
-                self._recent.popitem(last=False)
-        if not self._recent[text][2]:
-            return verdict
-        reason = verdict.reason or "search"
-        return replace(verdict, reject=True, reason=reason, repaired=None, family="0")
+        """Without an event loop or the shared store."""
+        every = batches(self.fingerprinter(texts, verdicts))
+        return _refuse(verdicts, [name for batch in every for name in self._judge(batch, None)])
 
     async def close(self) -> None:
-        self._recent.clear()
+        async with self._turn:
+            if self._sending:
+                self._sending.cancel()
+            if self._shared:
+                await self._shared.flush()
+                await self._shared.close()
+
+    def _judge(self, batch: Batch, shared: Sequence[Ints] | None) -> list[int | None]:
+        searches = batch.judge(self._local, shared, self.leniency)
+        self.counts.searches += batch.new_searches
+        return searches
+
+    async def _judge_shared(self, batch: Batch, store: SharedStore) -> list[int | None]:
+        read = await store.trip(batch.visits)
+        self.counts.store_faults += read is None
+        self.counts.store_up = store.up
+        searches = self._judge(batch, read)
+        for writes in batch.writes:
+            store.write(writes)
+        if batch.marks_a_search:
+            # The other replicas must know before the attacker does.
+            await store.flush()
+        elif not self._sending:
+            self._sending = asyncio.create_task(self._send_if_idle(store))
+        return searches
+
+    async def _send_if_idle(self, store: SharedStore) -> None:
+        await asyncio.sleep(_IDLE_SECONDS)
+        async with self._turn:
+            await store.flush()
+            self._sending = None
+
+
+def _refuse(verdicts: Sequence[Verdict], searches: Sequence[int | None]) -> list[Verdict]:
+    return [
+        verdict
+        if name is None
+        else replace(
+            verdict,
+            reject=True,
+            reason=verdict.reason or "search",
+            repaired=None,
+            family=f"s{name:05x}",
+        )
+        for verdict, name in zip(verdicts, searches, strict=True)
+    ]
 
 
 def replay(texts: Sequence[str], verdicts: Sequence[Verdict], leniency: int) -> Bools:
     """Which texts a new memory refuses that pass alone, when they come in this order."""
-    reviewed = Memory(leniency).review_here(texts, verdicts)
+    reviewed = Memory(leniency, secret="replay").review_here(texts, verdicts)
     return np.array([verdict.reason == "search" for verdict in reviewed], bool)

@@ -1,0 +1,92 @@
+"""The rows that a batch read -> each text's near-copies, and where it differs from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scad.arrays import Ints
+from scad.memory import cells
+from scad.memory.pairs import Pairs
+
+# Near-copies share a fifth of the shorter text's pairs. Past 24, padding dilutes nothing.
+_NEEDED = np.array([6, 8, 10, 12, 15, 18, 21, 24])
+_LONGER_THAN = 5 * _NEEDED[:-1] + 4
+_PAIR_BITS = 20
+
+
+def length_classes(pair_counts: Ints) -> Ints:
+    return np.asarray(_LONGER_THAN.searchsorted(pair_counts))
+
+
+@dataclass(frozen=True)
+class Copies:
+    """A row for each near-copy of each text."""
+
+    text: Ints
+    cell: Ints
+    shared: Ints
+    changes: Ints
+    changed: Ints
+    """(words,): how many near-copies have the words around this one, and not this one."""
+
+
+def find_copies(pairs: Pairs, tags: Ints, rows: Ints, own: Ints | None = None) -> Copies | None:
+    """`rows` is (pairs, columns). One earlier text wrote equal cells in one column.
+
+    `own` has each text's name, so that a text sent again is not its own near-copy.
+    """
+    found = (rows >> cells.TAG_SHIFT == tags[:, None]).ravel().nonzero()[0]
+    least = int(_NEEDED[0])
+    if len(found) < least:
+        return None
+    width = rows.shape[1]
+    pair = found // width
+    column = found + (pairs.text[pair] - pair) * width
+    writer = column << cells.TAG_SHIFT | rows.ravel()[found] & (1 << cells.TAG_SHIFT) - 1
+    ordered = np.sort(writer << _PAIR_BITS | pair)
+    writer = ordered >> _PAIR_BITS
+    if not (writer[least - 1 :] == writer[: 1 - least]).any():
+        return None
+
+    bounds = np.concatenate(([True], writer[1:] != writer[:-1], [True])).nonzero()[0]
+    counts, writer = bounds[1:] - bounds[:-1], writer[bounds[:-1]]
+    text = (writer >> cells.TAG_SHIFT) // width
+    needed = _NEEDED[np.minimum(cells.lengths_in(writer), length_classes(pairs.counts)[text])]
+    enough = counts >= needed
+    if own is not None:
+        enough &= cells.names_in(writer) != own[text]
+    if not enough.any():
+        return None
+    pair = ordered[enough.repeat(counts)] & (1 << _PAIR_BITS) - 1
+    return _compare(pairs, pair, counts[enough], needed[enough], writer[enough])
+
+
+def _compare(pairs: Pairs, pair: Ints, counts: Ints, needed: Ints, cell: Ints) -> Copies | None:
+    """`pair` lists, in order, the pairs that each candidate shares; `counts` says how many."""
+    first, second = pairs.first[pair], pairs.second[pair]
+    starts = counts.cumsum() - counts
+    # Each candidate gets a stretch of its own in which to count its words.
+    spans = np.maximum.reduceat(second, starts) - first[starts] + 1
+    ends = spans.cumsum()
+    shifts = ends - spans - first[starts]
+    shift = shifts.repeat(counts)
+    left, right = first + shift, second + shift
+    uses = np.bincount(np.concatenate((left, right)))
+    # Long texts share stray pairs such as "of the" by chance. In a copy, pairs hang together.
+    joined = np.minimum(uses[left], uses[right]) > 1
+    shared = np.add.reduceat(joined, starts, dtype=np.intp)
+    near = shared >= needed
+    if not near.any():
+        return None
+    bridges = joined & near.repeat(counts)
+    bridged = np.zeros(len(uses), bool)
+    bridged[left[bridges] + 1] = bridged[right[bridges] - 1] = True
+    holes = (bridged & (uses == 0)).nonzero()[0]
+    candidate = ends.searchsorted(holes, "right")
+    return Copies(
+        text=pairs.text[pair[starts[near]]],
+        cell=cell[near],
+        shared=shared[near],
+        changes=np.bincount(candidate, minlength=len(near))[near],
+        changed=np.bincount(holes - shifts[candidate], minlength=len(pairs.text_of_word)),
+    )

@@ -1,0 +1,66 @@
+"""A text -> keyed hashes of itself and of its words, as a reader sees them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2s
+from typing import NamedTuple
+
+from scad.text.plain import plain
+from scad.verdict import Verdict
+
+# A classifier labels a long text by one of its ends.
+_WORDS_AT_EACH_END = 400
+_UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_HOST = re.compile(r"https?://[\w.-]{1,40}/")
+_RUN = re.compile(r"[^\W_]+")
+_SPELLED_OUT = re.compile(r" [a-z](?: [a-z]){2,}(?= )")
+_DIGITS = "0123456789"
+
+WORD_BYTES = 8
+
+
+class Fingerprint(NamedTuple):
+    """`label` is the number of a class; `served` is whether a caller could be given it."""
+
+    digest: bytes
+    words: bytes
+    label: int
+    served: bool
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Fingerprinter:
+    """Holds no state, so any thread or process may run it."""
+
+    key: bytes = field(repr=False)
+
+    def __call__(self, texts: Sequence[str], verdicts: Sequence[Verdict]) -> list[Fingerprint]:
+        return [self._take(*both) for both in zip(texts, verdicts, strict=True)]
+
+    def _take(self, text: str, verdict: Verdict) -> Fingerprint:
+        # Repair mode answers for the repaired text, so misspelling every word hides nothing.
+        repaired, key = verdict.repaired, self.key
+        found = words(repaired.text if repaired else text)
+        del found[_WORDS_AT_EACH_END:-_WORDS_AT_EACH_END]
+        probabilities = (repaired or verdict).probabilities
+        return Fingerprint(
+            blake2s(text.encode(errors="surrogatepass"), key=key).digest(),
+            b"".join([blake2s(key + word).digest()[:WORD_BYTES] for word in found]),
+            probabilities.index(max(probabilities)),
+            not verdict.reject or repaired is not None,
+            verdict.p_value,
+        )
+
+
+def words(text: str) -> list[bytes]:
+    """Without punctuation, numbers, codes and the hosts of links. "d.u.l.l" is "dull"."""
+    seen = plain(text)
+    if "://" in seen:
+        seen = _HOST.sub(" ", seen)
+    if not seen.isascii():
+        seen = _UNSPACED_LETTER.sub(r" \g<0> ", seen)
+    runs = [run.rstrip(_DIGITS) for run in _RUN.findall(seen)]
+    spaced = f" {' '.join(filter(str.isalpha, runs))} "
+    return _SPELLED_OUT.sub(lambda run: " " + run[0][1::2], spaced).encode().split()
