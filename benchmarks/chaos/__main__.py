@@ -1,7 +1,7 @@
 """python -m benchmarks.chaos
 
 Sends an enforcing gateway three times what it can score, from clients that also leave, stall and
-send uncheckable requests. Meanwhile it is reloaded with good and bad settings, its upstream is
+send uncheckable requests. Meanwhile it is reloaded with another artifact or bad settings, its upstream is
 killed, and at last it gets SIGTERM and a second gateway takes over. Exits 1 if a promise breaks.
 """
 
@@ -22,7 +22,7 @@ import uvloop
 
 from benchmarks.chaos.clients import BODY_TIMEOUT, Clients
 from benchmarks.chaos.upstream import Upstream
-from benchmarks.speed.report import table
+from benchmarks.script import print_table
 from scad import Guard
 from scad.fitting.job import FitJob, fit
 from tests import tiny
@@ -94,6 +94,9 @@ async def storm(
                     upstream.start()
                 elif step % 2:
                     mode.write_text("enforce" if step % 4 == 1 else "nonsense")
+                    link = mode.with_name("current")
+                    link.with_name("next").symlink_to("artifact" if step % 8 < 4 else "copy")
+                    link.with_name("next").replace(link)
                     first.process.send_signal(signal.SIGHUP)
             offered = requests / (time.monotonic() - began)
     return clients, memory, f"{offered:.0f} a second, {offered / served:.1f}× the capacity"
@@ -106,13 +109,15 @@ def main(requests: int) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         artifact, texts = tiny_artifact(folder)
         verdicts = dict(zip(texts, Guard.load(artifact).score(texts), strict=True))
+        tiny.reseal(artifact, folder / "copy", revision="copy")
+        (current := folder / "current").symlink_to("copy")
         mode = folder / "mode"
         mode.write_text("enforce")
         upstream = stack.enter_context(contextlib.closing(Upstream(folder)))
         flags = ["--mode-file", mode, "--pass-route", "/health", "--pass-route", "/predict"]
         flags += ["--max-queue-requests", QUEUE, "--body-timeout", BODY_TIMEOUT, "--drain-delay", 1]
         first, second = (
-            stack.enter_context(gateway(artifact, upstream.url, *flags)) for _ in range(2)
+            stack.enter_context(gateway(current, upstream.url, *flags)) for _ in range(2)
         )
         clients, memory, load = uvloop.run(storm(first, second, upstream, mode, verdicts, requests))
         exit_status = first.process.wait(60)
@@ -139,7 +144,7 @@ def main(requests: int) -> None:
         *faults.items(),
         ("Memory in the second and last quarters", f"{early:.0f} MB, {late:.0f} MB"),
     ]
-    click.echo(table(["Figure", "Measured"], rows))
+    print_table(["Figure", "Measured"], rows)
     sys.exit(any(faults.values()) or late > early * (1 + MAX_GROWTH))
 
 

@@ -64,7 +64,7 @@ class Clients:
     async def scoring(self) -> int:
         texts = self._rng.sample(self._texts, TEXTS_A_REQUEST)
         url = f"{self.target.admin_url}/v1/score"
-        async with self._session.post(url, json={"texts": texts}) as response:
+        async with self._session.post(url, json={"texts": self._unseen(texts)}) as response:
             answer = await response.json()
         if response.status == 200:
             self.wrong += any(
@@ -100,11 +100,15 @@ class Clients:
 
     def _compose(self) -> tuple[str, bytes, list[int]]:
         request_id, texts = str(next(self._ids)), self._rng.sample(self._texts, TEXTS_A_REQUEST)
-        body = json.dumps({"inputs": texts}).encode()
+        body = json.dumps({"inputs": self._unseen(texts)}).encode()
         rejected = [place for place, text in enumerate(texts) if self._verdicts[text].reject]
         if not rejected:
             self.may_arrive.add(receipt(request_id, body))
         return request_id, body, rejected
+
+    def _unseen(self, texts: list[str]) -> list[str]:
+        """Trailing spaces change no verdict, and keep the cache of repeats from taking the load."""
+        return [text + "".join(self._rng.choices(" \n", k=16)) for text in texts]
 
     def _raw(self) -> bytes:
         request_id, body, _ = self._compose()
