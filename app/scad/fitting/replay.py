@@ -1,21 +1,22 @@
 """Replays the traffic through the memory, to learn what it adds to the false alarms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import compress
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress, cycle, takewhile
+
+import numpy as np
 
 from scad.arrays import Bools
 from scad.artifact.manifest import Replay
-from scad.calibration import MEMORY_SHARE, Calibration, digest, rejects
+from scad.calibration import MEMORY_SHARE, Calibration, RawScores, digest
 from scad.corpus import Row
+from scad.fitting.held_out import score_apart
 from scad.fitting.texts import count_within
-from scad.guard.verdicts import judge
 from scad.memory import LENIENCIES, replay
-from scad.progress import bar
 from scad.scorer import Scorer
-from scad.verdict import Verdict
+from scad.verdict import Reason, Verdict
 
-_CHUNK = 256
+_MADE_UP_CLASSES = 31
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,15 @@ def set_memory(
 
     `rows` follow each other in the file: a sample would thin out their near-copies.
     """
-    if not _could_refuse([row.text for row in rows], scorer.classifier.labels, calibration.rate):
-        return MemorySetting(
-            LENIENCIES[0], Replay(rows=len(rows), refused=0, refused_if_strictest=0)
-        )
-    distinct = list(dict.fromkeys(row.text for row in rows))
-    count = max(count_within(distinct, scorer.classifier, budget_tokens), len(calibration.scores))
-    judged = _verdicts(distinct[:count], scorer, calibration)
-    rows = rows[: next((n for n, row in enumerate(rows) if row.text not in judged), len(rows))]
     texts = [row.text for row in rows]
+    judged = _from_calibration(texts, calibration)
+    unscored = [text for text in dict.fromkeys(texts) if text not in judged]
+    if unscored and not _could_refuse(texts, judged, calibration.rate):
+        nothing = Replay(rows=len(rows), refused=0, refused_if_strictest=0)
+        return MemorySetting(LENIENCIES[0], nothing)
+    count = count_within(unscored, scorer.classifier, budget_tokens)
+    judged |= _from_scorer(unscored[:count], scorer, calibration)
+    texts = list(takewhile(judged.__contains__, texts))
     verdicts = [judged[text] for text in texts]
     strictest = refused = replay(texts, verdicts, LENIENCIES[0])
     leniency = LENIENCIES[0]
@@ -50,41 +51,49 @@ def set_memory(
         leniency += 1
         refused = replay(texts, verdicts, leniency)
     found = Replay(
-        rows=len(rows),
+        rows=len(texts),
         refused=_share(texts, refused),
         refused_if_strictest=_share(texts, strictest),
     )
     return MemorySetting(leniency, found, list(compress(rows, strictest)))
 
 
-def _could_refuse(texts: Sequence[str], labels: Sequence[str], rate: float) -> bool:
-    """Whether any text is refused when all barely pass and their labels are as mixed as can be.
+def _from_calibration(texts: Sequence[str], calibration: Calibration) -> dict[str, Verdict]:
+    """The served detector has learned these texts, so their held-out scores stand."""
+    places = {name: place for place, name in enumerate(calibration.digests.tolist())}
+    known = {text: place for text in texts if (place := places.get(digest(text))) is not None}
+    held_out = calibration.held_out[np.array(list(known.values()), int)]
+    return _verdicts(list(known), held_out, calibration)
 
-    Most files have no near-copies, and then need not be scored again.
+
+def _could_refuse(texts: Sequence[str], judged: Mapping[str, Verdict], rate: float) -> bool:
+    """Whether any text is refused if each unscored one barely passes, with a class of its own.
+
+    Most files have no near-copies, and then need no more scoring.
     """
-    even = (1 / len(labels),) * len(labels)
-    barely = Verdict(False, 1.0, 1.01 * rate, "", even[0], 0, 0.0, 0.0, 0.0, (), even)
-    by_label = [replace(barely, label=label) for label in labels]
-    verdicts = [by_label[digest(text) % len(labels)] for text in texts]
+    worst = [_verdict(predicted, 1.01 * rate, False) for predicted in range(_MADE_UP_CLASSES)]
+    verdicts = [judged.get(text, other) for text, other in zip(texts, cycle(worst), strict=False)]
     return bool(replay(texts, verdicts, LENIENCIES[0]).any())
 
 
-def _verdicts(texts: Sequence[str], scorer: Scorer, calibration: Calibration) -> dict[str, Verdict]:
-    """The served detector may have learned a text, so one that passes gets its held-out p-value."""
-    p_values = calibration.p_values(calibration.scores)
-    rejected = rejects(p_values, calibration.rate).tolist()
-    places = {name: place for place, name in enumerate(calibration.digests.tolist())}
-    verdicts = {}
-    with bar(len(texts), "Replaying through the memory") as progress:
-        for start in range(0, len(texts), _CHUNK):
-            chunk = texts[start : start + _CHUNK]
-            for text, verdict in zip(chunk, judge(scorer, calibration, chunk, True), strict=True):
-                place = places.get(digest(text))
-                if place is not None and not (rejected[place] or verdict.reject):
-                    verdict = replace(verdict, p_value=float(p_values[place]))
-                verdicts[text] = verdict
-            progress.update(len(chunk))
-    return verdicts
+def _from_scorer(texts: list[str], scorer: Scorer, calibration: Calibration) -> dict[str, Verdict]:
+    if not texts:
+        return {}
+    scores = score_apart([scorer], np.zeros(len(texts), int), texts, "Scoring rows to replay")
+    return _verdicts(texts, scores, calibration)
+
+
+def _verdicts(texts: list[str], scores: RawScores, calibration: Calibration) -> dict[str, Verdict]:
+    decisions = calibration.decide(scores, texts)
+    columns = scores.classes, decisions.p_values, decisions.rejected
+    return dict(zip(texts, map(_verdict, *(column.tolist() for column in columns)), strict=True))
+
+
+def _verdict(predicted: int, p_value: float, reject: bool) -> Verdict:
+    """With what the memory reads of one."""
+    probabilities = (0.0,) * predicted + (1.0,)
+    reason: Reason | None = "tampered" if reject else None
+    return Verdict(reject, 0.0, p_value, "", 1.0, 0, 0.0, 0.0, 0.0, (), probabilities, reason)
 
 
 def _share(texts: Sequence[str], refused: Bools) -> float:
