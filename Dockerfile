@@ -14,7 +14,8 @@ RUN /opt/scad/bin/pip install --constraint constraints.txt ".[cpu]"
 
 # The gpu extra brings CUDA and cuDNN as wheels, so the base needs neither.
 FROM build AS build-gpu
-RUN /opt/scad/bin/pip install --constraint constraints.txt ".[gpu]"
+COPY constraints-gpu.txt ./
+RUN /opt/scad/bin/pip install --constraint constraints.txt --constraint constraints-gpu.txt ".[gpu]"
 
 FROM build AS build-fit
 # An index of CPU builds of torch. Without one, pip takes the CUDA build and its gigabytes.
@@ -38,7 +39,8 @@ COPY examples /opt/examples
 
 FROM runtime AS gpu
 COPY --from=build-gpu /opt/scad /opt/scad
-ENV SCAD_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# On a driver too old for these wheels, NVIDIA's runtime then refuses to start the container.
+ENV SCAD_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility NVIDIA_REQUIRE_CUDA="cuda>=13.0"
 EXPOSE 8000 8001
 
 FROM runtime AS cpu

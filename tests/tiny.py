@@ -65,10 +65,7 @@ def make_checkpoint(folder, kind="bert", labels=SENTIMENTS, steps=150, **setting
     model = transformers.AutoModelForSequenceClassification.from_config(config)
     _train(model, tokenizer, steps)
     model.save_pretrained(folder)
-    if kind == "bertweet":  # as on the hub: its tokenizer cannot read back all that it saves
-        (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BertweetTokenizer"}')
-    else:
-        tokenizer.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     return folder
 
 
@@ -119,7 +116,7 @@ def _fast_bpe(folder, kind):
     merges = json.loads(pieces.to_str())["model"]["merges"]
     used = Counter(piece for each in pieces.encode_batch(_texts()) for piece in each.tokens)
     names = [
-        p.removesuffix("</w>") if p.endswith("</w>") else f"{p}@@" for p in used if used[p] > 3
+        p.removesuffix("</w>") if p.endswith("</w>") else f"{p}@@" for p in used if used[p] > 15
     ]
     (folder / "bpe.codes").write_text("".join(f"{a} {b} 1\n" for a, b in merges), encoding="utf-8")
     (folder / "vocab.txt").write_text("".join(f"{name} 1\n" for name in names), encoding="utf-8")
@@ -164,7 +161,7 @@ _SETTINGS = {
 } | {
     "bertweet": {"max_position_embeddings": 130},
     "electra": {"embedding_size": 16},
-    "albert": {"embedding_size": 16},
+    "albert": {"embedding_size": 32},
     "deberta": _RELATIVE,
     "deberta-v2": _RELATIVE | {"position_buckets": 64, "norm_rel_ebd": "layer_norm"},
     "modernbert": {

@@ -1,3 +1,5 @@
+import json
+import shutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,10 +36,25 @@ def export_from(tmp_path_factory, demo_texts):
 
 @pytest.fixture(scope="session")
 def checkpoint_of(tmp_path_factory):
-    """A briefly trained checkpoint of each kind, made once. Copy it before you change it."""
-    return cache(lambda kind: tiny.make_checkpoint(tmp_path_factory.mktemp(kind), kind, steps=40))
+    """An untrained checkpoint of each kind, made once. Copy it before you change it."""
+    settings = {"steps": 0, "initializer_range": 0.2}  # large weights, so that answers differ
+    return cache(lambda kind: tiny.make_checkpoint(tmp_path_factory.mktemp(kind), kind, **settings))
 
 
 @pytest.fixture(scope="session")
 def exported(export_from, checkpoint_of):
     return cache(lambda kind: export_from(checkpoint_of(kind)))
+
+
+@pytest.fixture
+def copy_of(checkpoint_of, tmp_path):
+    """A checkpoint with settings added to its JSON files. `...` deletes one."""
+
+    def run(kind, config=(), tokenizer=()):
+        folder = shutil.copytree(checkpoint_of(kind), tmp_path / kind)
+        for name, changes in (("config.json", config), ("tokenizer_config.json", tokenizer)):
+            content = json.loads((folder / name).read_text()) | dict(changes)
+            (folder / name).write_text(json.dumps({k: v for k, v in content.items() if v != ...}))
+        return folder
+
+    return run

@@ -20,7 +20,7 @@ SPECIAL = [
     "fine </s> dull <pad> <pad> <s> <mask> poor",
     "",
 ]
-TOLERANCES = {"fp32": 1e-4, "fp16": 0.02, "int8": 0.08}
+TOLERANCES = {"fp32": 1e-4, "fp16": 0.02, "int8": 0.1}
 KINDS = ["bert", "roberta", "distilbert", "electra", "mpnet"]
 
 

@@ -54,8 +54,8 @@ class Fp16Graph(PackedGraph):
         )
         if parts.then is None:
             return x
-        bias = parts.then.bias.astype(self.precision)
-        return self.op("Add", self._product(x, parts.then.weight), bias)
+        product = self._product(x, parts.then.weight)
+        return self.op("Add", product, parts.then.bias.astype(self.precision))
 
     def _attend(self, layer: Layer, asking: str, x: str, last: bool) -> str:
         queries = self._product(asking, layer.query.weight)

@@ -8,6 +8,7 @@ from typing import Any
 
 import onnx
 import torch
+from onnxruntime.capi import onnxruntime_pybind11_state as ort
 
 from scad.artifact.manifest import Fidelity
 from scad.classifier.model import Classifier
@@ -19,7 +20,7 @@ from scad.export.fp16 import Fp16Graph
 from scad.export.int8 import Int8Graph
 from scad.export.owner import check_outputs, check_tokens
 from scad.export.quantize import quantize_layer
-from scad.export.stock import export_fp32, halve_dense_layers
+from scad.export.stock import cannot_export, export_fp32, halve_dense_layers
 from scad.export.weights import difference_from_bert, read_channels, read_encoder
 from scad.progress import note
 
@@ -45,14 +46,17 @@ def export_classifier(
     """`texts` are in random order."""
     model, spec, texts = checkpoint.model, checkpoint.spec, texts[:_SAMPLED_TEXTS]
     torch.set_num_threads(threads)
-    checkpoint.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER_FILE))
+    checkpoint.serving_tokenizer.save(str(folder / TOKENIZER_FILE))
     layers = state_layers(model.config.num_hidden_layers)
 
     note("Exporting the classifier to ONNX")
     export_fp32(model, layers, folder / graph_file("fp32"))
-    exact = Classifier(folder, spec, "fp32", "cpu", threads)
-    check_tokens(checkpoint, exact, texts)
-    check_outputs(checkpoint, exact, texts)
+    try:
+        exact = Classifier(folder, spec, "fp32", "cpu", threads)
+        check_tokens(checkpoint, exact, texts)
+        check_outputs(checkpoint, exact, texts)
+    except (ort.Fail, ort.InvalidArgument, ort.InvalidGraph, ort.RuntimeException) as error:
+        raise cannot_export(model.config) from error
     windows = [parts[0] for parts in exact.split([text[:_SAMPLED_CHARACTERS] for text in texts])]
 
     missing: dict[Graph, str] = {}
@@ -75,13 +79,6 @@ def export_classifier(
             (folder / graph_file(graph)).unlink()
     every: tuple[Graph, ...] = ("int8", "fp32", "fp16")
     return Export(tuple(graph for graph in every if graph not in missing), fidelity, missing)
-
-
-def export_graphs(
-    checkpoint: Checkpoint, texts: Sequence[str], folder: Path, threads: int
-) -> tuple[tuple[Graph, ...], Fidelity | None]:
-    export = export_classifier(checkpoint, texts, folder, threads)
-    return export.graphs, export.fidelity.get("int8")
 
 
 def state_layers(depth: int) -> list[int]:

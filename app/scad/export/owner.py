@@ -8,6 +8,7 @@ import transformers
 from scad.classifier.model import Classifier
 from scad.errors import InputError
 from scad.export.checkpoint import Checkpoint
+from scad.export.settings import OTHER_MODEL
 
 _TOKENIZED_TEXTS, _CLASSIFIED_TEXTS = 300, 6
 _CLASSIFIED_CHARACTERS = 300
@@ -27,9 +28,10 @@ def check_tokens(checkpoint: Checkpoint, exported: Classifier, texts: Sequence[s
     special = "a " + " b ".join(tokenizer.all_special_tokens) + " c"
     too_long = " ".join(["first", *["a"] * window, "last"])
     tried = [*_PROBES, special, too_long, *texts[:_TOKENIZED_TEXTS]]
+    known = max(tokenizer.get_vocab().values()) + 1
     for first, *_ in exported.split(tried):
         expected = tokenizer(first.source, truncation=True, max_length=window)["input_ids"]
-        if first.ids.tolist() != expected:
+        if np.where(first.ids < known, first.ids, tokenizer.unk_token_id).tolist() != expected:
             raise InputError(
                 f"this model's {type(tokenizer).__name__} reads {first.source[:60]!r} differently "
                 "from its tokenizer.json, which is what serves; save a tokenizer that does all its "
@@ -52,12 +54,13 @@ def check_outputs(checkpoint: Checkpoint, exported: Classifier, texts: Sequence[
         truncation=True,
         max_length=checkpoint.spec.window_tokens,
     )
-    scores = [{each["label"]: each["score"] for each in answer} for answer in answers]
-    expected = [[by_label[label] for label in exported.labels] for by_label in scores]
-    if not np.allclose(found.probabilities, expected, rtol=0, atol=_TOLERANCE):
+    theirs = [sorted((str(each["label"]), each["score"]) for each in answer) for answer in answers]
+    ours = [sorted(zip(exported.labels, row, strict=True)) for row in found.probabilities]
+    expected, given = ([score for row in rows for _, score in row] for rows in (theirs, ours))
+    if not np.allclose(given, expected, rtol=0, atol=_TOLERANCE):
         raise InputError(
             f"the ONNX export of this {kind} model does not give the probabilities of its "
-            "transformers pipeline; use an architecture from docs/models.md"
+            f"transformers pipeline; {OTHER_MODEL}"
         )
     if np.allclose(found.features[-3], found.features[-2], atol=1e-6):
         raise InputError(f"this {kind} model's first token ignores the text; it is not an encoder")

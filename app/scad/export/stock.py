@@ -7,6 +7,7 @@ Outputs: `logits`, `features`, `pooled`, `states` (n, L, ·), and `projected`: s
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +17,34 @@ import torch
 from onnx import helper, numpy_helper
 from optimum.exporters.onnx import export
 from optimum.exporters.tasks import TasksManager
+from torch.nn.functional import layer_norm
 
 from scad.errors import InputError
+from scad.export.modernbert import attention_in_blocks
 from scad.export.pooled import tap_pooled
+from scad.export.settings import OTHER_MODEL
 
 _TEXTS, _TOKENS = {0: "batch_size"}, {0: "batch_size", 1: "sequence_length"}
 
 
-def export_fp32(model: Any, state_layers: Sequence[int], path: Path) -> None:
+def exporter_for(config: Any) -> Any:
+    """What makes Optimum's description of this architecture."""
+    if config.model_type == "longformer":  # its trace holds only for the example's length
+        raise cannot_export(config)
     try:
-        configure = TasksManager.get_exporter_config_constructor(
-            "onnx", model, task="text-classification", library_name="transformers"
+        return TasksManager.get_exporter_config_constructor(
+            "onnx",
+            model_type=config.model_type,
+            task="text-classification",
+            library_name="transformers",
         )
     except (KeyError, ValueError) as error:
-        raise InputError(f"Optimum cannot export a {model.config.model_type} classifier") from error
+        raise cannot_export(config) from error
+
+
+def export_fp32(model: Any, state_layers: Sequence[int], path: Path) -> None:
+    configure = exporter_for(model.config)
+    modern = model.config.model_type == "modernbert"
 
     def example(self: Any, **options: Any) -> dict[str, torch.Tensor]:
         width = len(state_layers) * model.config.hidden_size
@@ -56,10 +71,13 @@ def export_fp32(model: Any, state_layers: Sequence[int], path: Path) -> None:
             out = classify(
                 input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
             )
-        states = torch.cat([out.hidden_states[depth] for depth in state_layers], dim=-1)
+        hidden = list(out.hidden_states)
+        if modern:  # it normalises before each layer, and its sums grow to thousands
+            hidden = [layer_norm(each, [model.config.hidden_size]) for each in hidden]
+        states = torch.cat([hidden[depth] for depth in state_layers], dim=-1)
         return {
             "logits": out.logits,
-            "features": out.hidden_states[-1][:, 0],
+            "features": hidden[-1][:, 0],
             "pooled": pooled[0],
             "states": states,
             "projected": states @ projection,
@@ -68,8 +86,13 @@ def export_fp32(model: Any, state_layers: Sequence[int], path: Path) -> None:
     model.forward = forward
     try:
         # The tracer warns of every shape check; the exported graph is checked against the model.
-        with warnings.catch_warnings(action="ignore"):
+        with (
+            warnings.catch_warnings(action="ignore"),
+            attention_in_blocks(model) if modern else nullcontext(),
+        ):
             export(model, config, path, opset=18, disable_dynamic_axes_fix=True)
+    except (RuntimeError, ValueError, TypeError, IndexError) as error:
+        raise cannot_export(model.config) from error
     finally:
         del model.forward
 
@@ -96,3 +119,7 @@ def halve_dense_layers(fp32: Path, path: Path) -> None:
     graph.ClearField("node")
     graph.node.extend(nodes)
     onnx.save(model, path)
+
+
+def cannot_export(config: Any) -> InputError:
+    return InputError(f"Optimum cannot export {config.model_type} classifiers; {OTHER_MODEL}")

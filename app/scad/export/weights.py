@@ -74,7 +74,7 @@ _MEASURED = ("query", "output", "up", "down")
 def difference_from_bert(config: Any) -> str | None:
     """Why `read_encoder` cannot read this model, or None if it can."""
     if config.model_type not in _LAYOUTS:
-        return f"the layers of a {config.model_type} model are not BERT's"
+        return f"{config.model_type} layers are not BERT's"
     if (activation := _activation(config)) not in _ACTIVATIONS:
         return f"its activation is {activation}, not GELU"
     if (positions := getattr(config, "position_embedding_type", "absolute")) != "absolute":
