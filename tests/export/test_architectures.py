@@ -141,6 +141,7 @@ def test_modernbert_saved_by_transformers_5(copy_of, checkpoint_of, export_from,
 @pytest.mark.parametrize(
     ("kind", "tokenizer"),
     [
+        ("distilbert", TOKENIZER_5 | {"extra_special_tokens": [], "truncation_side": "left"}),
         ("xlm-roberta", {"extra_special_tokens": ["<mask>"]}),
     ],
 )

@@ -88,7 +88,8 @@ def test_a_fault_in_the_files_is_named(copy_of, deleted, written, expected):
     assert expected in refusal(folder)
 
 
-def test_a_file_in_place_of_the_folder_is_named(checkpoint_of):
+def test_a_path_that_is_no_folder_is_named(checkpoint_of):
+    assert "there is no such folder" in refusal(checkpoint_of("bert") / "typo")
     assert "give the folder" in refusal(checkpoint_of("bert") / "model.safetensors")
 
 

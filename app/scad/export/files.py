@@ -1,6 +1,7 @@
 """A checkpoint's files, in a folder or on the hub, and why they may fail to load."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from transformers.utils import cached_file
 
 from scad.errors import InputError
 
+_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _LFS_POINTER = b"version https://git-lfs"
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
 _OTHER_WEIGHTS = {"*.onnx": "ONNX", "*.h5": "TensorFlow", "*.msgpack": "Flax", "*.gguf": "GGUF"}
@@ -27,15 +29,15 @@ class Files:
         """For `from_pretrained`."""
         return {"revision": self.revision, "trust_remote_code": False}
 
-    def path(self, file: str) -> str | None:
+    def path(self, file: str, required: bool = False) -> str | None:
         found: str | None = cached_file(
-            self.name, file, revision=self.revision, _raise_exceptions_for_missing_entries=False
+            self.name, file, revision=self.revision, _raise_exceptions_for_missing_entries=required
         )
         return found
 
-    def settings(self, file: str) -> dict[str, Any]:
+    def settings(self, file: str, required: bool = False) -> dict[str, Any]:
         """A JSON file's content; nothing if there is no such file."""
-        path = self.path(file)
+        path = self.path(file, required)
         return dict(json.loads(Path(path).read_bytes())) if path else {}
 
     @contextmanager
@@ -55,7 +57,7 @@ class Files:
         if folder.is_file():
             return "that is a file; give the folder that `save_pretrained` wrote"
         if not folder.is_dir():
-            return None
+            return None if _HUB_ID.fullmatch(self.name) else "there is no such folder"
         wanted = {"weights": _WEIGHTS, "tokenizer": _VOCABULARIES}.get(part, ("config.json",))
         found = [path for pattern in wanted for path in sorted(folder.glob(pattern))]
         if pointers := [path.name for path in found if _is_pointer(path)]:

@@ -29,12 +29,13 @@ _ROPE_THETAS = {"full_attention": "global_rope_theta", "sliding_attention": "loc
 
 
 def read_config(files: Files) -> Any:
-    name, saved = files.name, files.settings("config.json")
+    name = files.name
     if files.path("adapter_config.json"):
         raise InputError(
             f"{name} is a LoRA or other PEFT adapter; save `model.merge_and_unload()` and the "
             "tokenizer to a new folder, and fit that"
         )
+    saved = files.settings("config.json", required=True)
     if "auto_map" in saved:
         raise InputError(
             f"{name} has code of its own (`auto_map` in config.json), which is never run; "
@@ -43,7 +44,7 @@ def read_config(files: Files) -> Any:
     if saved.get("quantization_config"):
         raise InputError(f"{name} is quantized; give the checkpoint from before that step")
     if (kind := _model_type(saved)) not in transformers.CONFIG_MAPPING:
-        raise InputError(f"{name} is a {kind} model, which Optimum cannot export; {OTHER_MODEL}")
+        raise InputError(f"{name} has the model type {kind}, which is too new; {OTHER_MODEL}")
     config = transformers.CONFIG_MAPPING[kind].from_pretrained(name, revision=files.revision)
     _require_encoder(name, config)
     if config.model_type == "modernbert":
@@ -54,11 +55,11 @@ def read_config(files: Files) -> Any:
 
 
 def _model_type(saved: dict[str, Any]) -> str:
-    """The oldest checkpoints name only their class. AutoConfig would guess from the folder's name."""
+    """Old checkpoints name only their class. AutoConfig would guess from the folder's name."""
     classes = modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
     named = [kind for kind, name in classes.items() if name in (saved.get("architectures") or ())]
     if not (kinds := [saved["model_type"]] if "model_type" in saved else named):
-        raise ValueError("there is no config.json with a `model_type`")
+        raise ValueError("config.json has no `model_type`; add it")
     return str(kinds[0])
 
 
@@ -71,8 +72,8 @@ def _require_encoder(name: str, config: Any) -> None:
         or kind not in modeling_auto.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES
     ):
         raise InputError(
-            f"{name} is a {kind} {'decoder' if config.is_decoder else 'model'}, and only encoders "
-            f"such as BERT are guarded; {OTHER_MODEL}"
+            f"{name} ({kind}{', a decoder' if config.is_decoder else ''}) cannot be guarded, as "
+            f"only encoders such as BERT can; {OTHER_MODEL}"
         )
 
 
