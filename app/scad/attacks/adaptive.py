@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from scad.arrays import Floats, Ints
-from scad.attacks.goals import Objective, lead
+from scad.attacks.goals import Objective, lead, log_probabilities
 from scad.verdict import Verdict
 
 Feedback = Literal["score", "verdict"]
@@ -26,7 +26,7 @@ def evade(
     def objective(texts: Sequence[str], labels: Ints) -> Floats:
         verdicts = score(texts)
         probabilities = np.array([verdict.probabilities for verdict in verdicts])
-        gains = lead(np.log(np.maximum(probabilities, 1e-30)), labels, probability)
+        gains = lead(log_probabilities(probabilities), labels, probability)
         rejected = np.array([verdict.reject for verdict in verdicts])
         if feedback == "verdict":
             return np.where(rejected, -np.inf, gains)

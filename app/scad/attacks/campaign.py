@@ -16,26 +16,30 @@ _CHUNK_TEXTS = 32
 
 @dataclass(frozen=True)
 class Campaign:
+    """With `dealt`, attacks take turns at the texts, since a server remembers the one before."""
+
     texts: Sequence[str]
     labels: Sequence[int]
     journal: Journal
     max_queries: int
     max_candidates: int
     seed: int
+    dealt: bool = False
 
     def run(self, attacks: Mapping[str, tuple[Recipe, Objective]], successes: int | None) -> None:
         """Each attack stops after the chunk in which it has that many successes."""
         with bar(len(self.texts), "attacking") as progress:
             for start in range(0, len(self.texts), _CHUNK_TEXTS):
                 chunk = range(start, min(start + _CHUNK_TEXTS, len(self.texts)))
-                for name, (recipe, objective) in attacks.items():
+                for turn, (name, (recipe, objective)) in enumerate(attacks.items()):
+                    own = [n for n in chunk if not self.dealt or n % len(attacks) == turn]
                     earlier = (outcome.succeeded for _, outcome in self.outcomes(name, start))
                     if successes is None or sum(earlier) < successes:
-                        self._attack(name, recipe, objective, chunk)
+                        self._attack(name, recipe, objective, own)
                 progress.update(len(chunk))
 
-    def _attack(self, name: str, recipe: Recipe, objective: Objective, chunk: range) -> None:
-        numbers = [number for number in chunk if (name, number) not in self.journal.outcomes]
+    def _attack(self, name: str, recipe: Recipe, objective: Objective, own: list[int]) -> None:
+        numbers = [number for number in own if (name, number) not in self.journal.outcomes]
         outcomes = search(
             [self.texts[number] for number in numbers],
             [self.labels[number] for number in numbers],

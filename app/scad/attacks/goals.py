@@ -29,6 +29,10 @@ def lead(logits: Floats, labels: Ints, probability: float | None = None) -> Floa
     return np.asarray(odds - np.log(probability / (1 - probability)))
 
 
+def log_probabilities(probabilities: Floats) -> Floats:
+    return np.log(np.maximum(probabilities, 1e-30))
+
+
 def misclassify(logits: Logits, probability: float | None = None) -> Objective:
     """Change the label or, for far-boundary attacks, give a wrong class this probability."""
     return lambda texts, labels: lead(logits(texts), labels, probability)

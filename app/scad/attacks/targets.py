@@ -5,9 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from scad.attacks.goals import Logits
-from scad.corpus import read_records, sample_rows
+from scad.corpus import Layout, Skipped, sample_rows
 from scad.errors import InputError
+from scad.progress import note
 
 
 @dataclass(frozen=True)
@@ -17,28 +20,30 @@ class Target:
 
 
 def read_targets(
-    path: Path, labels: Sequence[str] | None, limit: int, seed: int, text_field: str | None = None
+    path: Path, labels: Sequence[str] | None, limit: int, seed: int, layout: Layout
 ) -> list[Target]:
     """`labels` are the classifier's names; with None the file's `label` field is ignored."""
-    rows = sample_rows(path, limit, seed, text_field)
+    skipped = Skipped()
+    rows = sample_rows(path, limit, seed, layout, skipped, keep=["label"])
+    if skipped.count:
+        note(skipped.describe(path))
     if not rows:
         raise InputError(f"{path} holds no texts")
-    lines = {row.line for row in rows}
-    classes = {
-        line: class_of(field_of(record, "label"), labels, f"{path}, line {line}")
-        for line, record in (read_records(path) if labels else ())
-        if labels and line in lines
-    }
-    return [Target(row.text, classes.get(row.line)) for row in rows]
+    return [
+        Target(
+            row.text, class_of(row.kept[0], labels, f"{path}, line {row.line}") if labels else None
+        )
+        for row in rows
+    ]
 
 
 def correctly_classified(targets: Sequence[Target], logits: Logits) -> tuple[list[str], list[int]]:
     """The texts that the classifier gets right, and their classes. It labels the unlabelled."""
-    answers = logits([target.text for target in targets]).argmax(axis=1).tolist()
+    rows = logits([target.text for target in targets])
     right = [
         (target.text, answer)
-        for target, answer in zip(targets, answers, strict=True)
-        if target.label in (None, answer)
+        for target, answer, row in zip(targets, rows.argmax(axis=1).tolist(), rows, strict=True)
+        if target.label in (None, answer) and not np.isneginf(row[answer])
     ]
     return [text for text, _ in right], [answer for _, answer in right]
 
@@ -50,6 +55,8 @@ def field_of(record: Mapping[str, object], name: str) -> object:
 
 def class_of(value: object, labels: Sequence[str], where: str) -> int | None:
     """A class's name or number as its number. None for an empty cell."""
+    while isinstance(value, list) and len(value) < 2:
+        value = value[0] if value else None
     spelled = "" if value is None else str(value).strip().lower()
     if not spelled:
         return None

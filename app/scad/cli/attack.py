@@ -1,17 +1,21 @@
 """`scad attack`"""
 
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import click
 
-from scad.attacks.names import FAR_BOUNDARY, RECIPES, attack_name
+from scad.attacks.names import FAR_BOUNDARY, RECIPES, SEARCHES, attack_name
 from scad.cli import options
+from scad.corpus import Layout
 from scad.progress import note
 
 
 @click.command("attack")
-@options.artifact_argument
+@click.argument("folders", metavar="[DIR]", type=options.FOLDER, nargs=-1)
 @click.argument("file", type=options.FILE)
 @click.option(
     "--recipe",
@@ -20,6 +24,24 @@ from scad.progress import note
     multiple=True,
     required=True,
     help="Repeat it for several, which then share queries.",
+)
+@click.option(
+    "--search",
+    "search_names",
+    type=click.Choice(SEARCHES),
+    multiple=True,
+    default=["greedy"],
+    help="How each recipe's candidates are tried. Repeat it for several.",
+)
+@click.option(
+    "--url",
+    "urls",
+    multiple=True,
+    help="Test your running server's /predict, with the key in SCAD_ATTACK_KEY. "
+    "Repeat it for replicas, which then take turns.",
+)
+@click.option(
+    "--batch-size", type=click.IntRange(min=1), default=1, help="Texts in a request to --url."
 )
 @click.option(
     "--out",
@@ -55,11 +77,14 @@ from scad.progress import note
     "--successes", type=click.IntRange(min=1), help="Stop a recipe once it has at least this many."
 )
 @click.option("--ignore-labels", is_flag=True, help="Take the classifier's answers as true.")
-@options.job_options
+@options.file_job_options
 def command(
-    directory: Path,
+    folders: tuple[Path, ...],
     file: Path,
     recipe_names: tuple[str, ...],
+    search_names: tuple[str, ...],
+    urls: tuple[str, ...],
+    batch_size: int,
     out: Path,
     far_boundary: bool,
     keep_failed: bool,
@@ -71,12 +96,19 @@ def command(
     successes: int | None,
     ignore_labels: bool,
     max_texts: int,
-    text_field: str | None,
+    layout: Layout,
     seed: int,
     device: str,
     threads: int | None,
 ) -> None:
-    """Test the artifact's classifier with published attacks on the texts in FILE."""
+    """Test the classifier in the artifact DIR, or a server, with attacks on the texts in FILE.
+
+    With --url, DIR is optional: it labels the original texts, so that the server need not see them.
+    """
+    if len(folders) > 1 or not (folders or urls):
+        raise click.UsageError("give one artifact DIR before FILE, or --url")
+    if urls and adaptive == "score":
+        raise click.UsageError("a caller of --url sees no score, so leave --adaptive out")
     if out.suffix != ".jsonl":
         raise click.BadParameter("the name must end in .jsonl", param_hint="--out")
     if out.exists() and out.samefile(file):
@@ -84,34 +116,54 @@ def command(
 
     from scad.attacks.adaptive import evade
     from scad.attacks.campaign import Campaign, summary
-    from scad.attacks.goals import Remembered, misclassify
+    from scad.attacks.client import Client
+    from scad.attacks.goals import Logits, Remembered, misclassify
     from scad.attacks.journal import Journal
     from scad.attacks.recipes import Recipes
+    from scad.attacks.strategies import STRATEGIES
     from scad.attacks.synonyms import read_synonyms
     from scad.attacks.targets import correctly_classified, read_targets
     from scad.guard import Guard
 
     table = read_synonyms(synonyms) if synonyms else None
-    guard = Guard.load(directory, device=device, threads=threads)
-    classes = None if ignore_labels else guard.classifier.labels
-    targets = read_targets(file, classes, max_texts, seed, text_field)
-    logits = Remembered(guard.classifier.logits)
-    texts, labels = correctly_classified(targets, logits)
-    note(f"Left out {len(targets) - len(texts)} of {len(targets)} texts as already misclassified.")
-
     probability = FAR_BOUNDARY if far_boundary else None
-    objective = (
-        evade(guard.score, adaptive, probability) if adaptive else misclassify(logits, probability)
-    )
+    guard = Guard.load(folders[0], device=device, threads=threads) if folders else None
+    classes: Sequence[str] | None = guard.classifier.labels if guard else None
+    logits: Logits
+    if guard:
+        logits = Remembered(guard.classifier.logits)
+        objective = misclassify(logits, probability)
+        if adaptive:
+            objective = evade(guard.score, adaptive, probability)
+    if urls:
+        client = Client(urls, classes, os.environ.get("SCAD_ATTACK_KEY"), batch_size)
+        objective, adaptive, classes = client.objective(probability), "verdict", client.labels
+        if not guard:
+            logits = client.logits
+            note(
+                f"Without DIR the server sees every original. Classes from 0: {', '.join(classes)}."
+            )
+
+    targets = read_targets(file, None if ignore_labels else classes, max_texts, seed, layout)
+    texts, labels = correctly_classified(targets, logits)
+    cause = "already misclassified" + ("" if guard else " or refused")
+    note(f"Left out {len(targets) - len(texts)} of {len(targets)} texts as {cause}.")
+
     recipes = Recipes(table, min_similarity)
+    built = {name: recipes.build(name) for name in recipe_names}
     attacks = {
-        attack_name(name, far_boundary, adaptive): (recipes.build(name), objective)
-        for name in recipe_names
+        attack_name(name, far_boundary, adaptive, search): (
+            replace(recipe, strategy=STRATEGIES[search]),
+            objective,
+        )
+        for name, recipe in built.items()
+        for search in search_names
     }
-    settings = [guard.artifact.manifest.id, labels, table, min_similarity]
+    server = [urls, list(attacks)] if urls else None
+    settings = [guard and guard.artifact.manifest.id, server, labels, table, min_similarity]
     limits = (max_queries, max_candidates, seed)
     journal = Journal(out.with_name(f"{out.name}.partial"), [*settings, *limits], texts)
-    campaign = Campaign(texts, labels, journal, *limits)
+    campaign = Campaign(texts, labels, journal, *limits, dealt=bool(urls))
     campaign.run(attacks, successes)
     campaign.write(out, list(attacks), keep_failed)
     journal.path.unlink()

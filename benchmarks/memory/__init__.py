@@ -1,0 +1,1 @@
+"""The memory against searches, on honest streams, and what it costs."""
