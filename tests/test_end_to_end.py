@@ -41,19 +41,23 @@ def test_a_three_class_model(tmp_path, demo_texts):
     assert np.mean([result["reject"] for result in results]) <= 0.1
 
 
-def test_the_default_model(tmp_path, demo_texts):
+def test_the_default_model_rejects_the_readmes_attack_and_holds_its_rate(tmp_path, demo_texts):
     model = tiny.DEFAULT_MODEL
     texts = [
         "The staff were kind and the food was wonderful.",
         "The food was cold and awful.",
         "The film was trerible and borring.",
     ]
-    good, bad, tampered = fit_and_ask(
-        model, tmp_path, demo_texts[:200], texts, "--max-tokens", 40_000
+    good, bad, tampered, *honest = fit_and_ask(
+        model, tmp_path, demo_texts[:200], texts + demo_texts[300:600], "--max-tokens", 40_000
     )
     assert (good["label"], good["reject"]) == ("POSITIVE", False)
     assert (bad["label"], bad["reject"]) == ("NEGATIVE", False)
-    assert tampered["score"] > max(good["score"], bad["score"])
+    assert (tampered["reject"], tampered["reason"]) == (True, "tampered")
+    assert tampered["repaired"]["text"] == "The film was terrible and boring."
+    assert tampered["repaired"]["label"] == "NEGATIVE"
+    # A rate of 5%, set on 200 texts and measured on 300, has a standard error of 2 points.
+    assert np.mean([result["reject"] for result in honest]) <= 0.1
     assert {suspect["repair"] for suspect in tampered["suspects"]} >= {"terrible", "boring"}
 
     unseen = demo_texts[200:300]

@@ -1,8 +1,9 @@
 """python -m benchmarks.chaos
 
 Sends an enforcing gateway three times what it can score, from clients that also leave, stall and
-send uncheckable requests. Meanwhile it is reloaded with another artifact or bad settings, its upstream is
-killed, and at last it gets SIGTERM and a second gateway takes over. Exits 1 if a promise breaks.
+send uncheckable requests. Meanwhile it is reloaded with another artifact or bad settings, its
+upstream is killed, and at last it gets SIGTERM and a second gateway takes over. Exits 1 if a
+promise breaks.
 """
 
 import asyncio

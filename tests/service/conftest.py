@@ -18,8 +18,8 @@ def start(fused_guard):
 
 @pytest.fixture(scope="session")
 def shared(fused_guard):
-    """A server with the default settings, for tests that disturb and count nothing."""
-    with contextlib.closing(Threaded(WatchedGuard(fused_guard))) as server:
+    """A server for tests that disturb and count nothing. With no memory, their order is free."""
+    with contextlib.closing(Threaded(WatchedGuard(fused_guard), no_memory=True)) as server:
         yield server
 
 

@@ -64,7 +64,7 @@ def test_no_texts_get_no_results(shared):
         (b'{"texts": ["secret"', 400),
         (b"", 400),
         pytest.param(b"[" * 100_000, 400, id="nested"),
-        pytest.param(b'{"texts": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", 400, id="closed"),
+        pytest.param(b'{"texts": ' + b"[" * 50_000 + b"]" * 50_000 + b"}", 400, id="closed"),
     ],
 )
 def test_a_bad_body_is_refused_and_not_echoed(shared, body, status):

@@ -79,4 +79,4 @@ def test_a_workers_failure_to_load_is_the_servers(fused_artifact, tmp_path):
     broken = shutil.copytree(fused_artifact, tmp_path / "broken")
     (broken / "subspaces.npz").write_bytes(b"truncated")
     with pytest.raises(ArtifactError, match=r"subspaces\.npz"):
-        load_backend(broken, Settings(directory=broken, workers=1))
+        load_backend(broken, Settings(directory=broken, workers=1), None)

@@ -63,8 +63,9 @@ class Threaded(Endpoints):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         async with contextlib.AsyncExitStack() as stack:
             source = Source(settings, "127.0.0.1", is_gateway=bool(gateway))
-            loaded = Loaded(source.read_policy(), source.read_keys(), Backend.around(self.guard))
-            service = Service(source, source.open_memory(), loaded)
+            backend = Backend.around(self.guard, source.fingerprinter)
+            loaded = Loaded(source.read_policy(), source.read_keys(), backend)
+            service = Service(source, loaded)
             stack.push_async_callback(service.checker.aclose)
             apps = [routes.create_app(service, routes.GATEWAY_ADMIN if gateway else routes.ALONE)]
             if gateway:

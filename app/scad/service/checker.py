@@ -110,10 +110,9 @@ class Checker:
         return checked
 
     def _start(self, backend: Backend) -> Batcher:
-        if not self._memory:
-            return Batcher(backend, None, self._metrics)
-        self._memory.leniency = backend.manifest.memory_leniency
-        return Batcher(backend, self._memory.review, self._metrics)
+        if self._memory:
+            self._memory.leniency = backend.manifest.memory_leniency
+        return Batcher(backend, self._memory, self._metrics)
 
     def _retired(self, task: asyncio.Task[None]) -> None:
         self._retiring.discard(task)

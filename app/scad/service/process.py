@@ -69,7 +69,7 @@ async def loaded_service(
     settings: Settings, scoring: socket.socket, *, is_gateway: bool
 ) -> AsyncIterator[Service]:
     source = Source(settings, scoring.getsockname()[0], is_gateway)
-    service = Service(source, source.open_memory(), source.load())
+    service = Service(source, source.load())
     async with contextlib.aclosing(service.checker):
         yield service
 

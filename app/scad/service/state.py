@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import os
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from scad.artifact.manifest import read_manifest
 from scad.errors import InputError, ScadError
 from scad.memory import Memory
+from scad.memory.fingerprints import Fingerprinter
 from scad.policy import Policy
 from scad.service.checker import Checker
 from scad.service.keys import Keys, read_keys
@@ -48,7 +50,7 @@ class Source:
         directory = self.settings.directory.resolve()
         if serving and read_manifest(directory).id == serving.manifest.id:
             return Loaded(policy, keys, serving)
-        return Loaded(policy, keys, load_backend(directory, self.settings))
+        return Loaded(policy, keys, load_backend(directory, self.settings, self.fingerprinter))
 
     def read_keys(self) -> Keys:
         return read_keys(self.settings, self.address, is_gateway=self.is_gateway)
@@ -64,7 +66,13 @@ class Source:
             return Policy.read(self.settings.policy_file, mode, modes)
         return Policy(mode)
 
-    def open_memory(self) -> Memory | None:
+    @property
+    def fingerprinter(self) -> Fingerprinter | None:
+        return self.memory.fingerprinter if self.memory else None
+
+    @functools.cached_property
+    def memory(self) -> Memory | None:
+        """One for the life of the process."""
         if not self.settings.no_memory:
             return Memory(url=self.settings.memory_url, secret=os.environ.get(SECRET_VARIABLE))
         if self.settings.memory_url:
@@ -73,10 +81,12 @@ class Source:
 
 
 class Service:
-    def __init__(self, source: Source, memory: Memory | None, loaded: Loaded) -> None:
+    def __init__(self, source: Source, loaded: Loaded) -> None:
         self.settings = source.settings
         self.metrics = Metrics()
-        self.checker = Checker(loaded.backend, loaded.policy, memory, self.settings, self.metrics)
+        self.checker = Checker(
+            loaded.backend, loaded.policy, source.memory, self.settings, self.metrics
+        )
         self.caller_header = (self.settings.caller_header or "").lower().encode()
         self.draining = False
         self.held_body_bytes = 0

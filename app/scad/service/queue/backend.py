@@ -2,13 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from scad.artifact.manifest import Manifest
 from scad.guard import Guard
+from scad.memory.fingerprints import Fingerprint, Fingerprinter
 from scad.verdict import Verdict
 
-ScoreBatch = Callable[[Sequence[str]], list[Verdict]]
+
+class Scored(NamedTuple):
+    """All the work on texts that needs no other text. With no memory there are no `prints`."""
+
+    verdicts: list[Verdict]
+    prints: list[Fingerprint]
+
+
+ScoreBatch = Callable[[Sequence[str]], Scored]
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,11 @@ class Backend:
     close: Callable[[], None] = lambda: None
 
     @classmethod
-    def around(cls, guard: Guard) -> Self:
-        classifier, score = guard.classifier, guard.score_batch
+    def around(cls, guard: Guard, fingerprinter: Fingerprinter | None) -> Self:
+        def score(texts: Sequence[str]) -> Scored:
+            verdicts = guard.score_batch(texts)
+            return Scored(verdicts, fingerprinter(texts, verdicts) if fingerprinter else [])
+
+        classifier = guard.classifier
         lanes = [score] * classifier.lanes
         return cls(guard.artifact.manifest, guard.info(), classifier.batch_tokens, lanes, score)

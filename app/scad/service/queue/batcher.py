@@ -10,42 +10,39 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from scad.memory import Memory
 from scad.service.logs import log
 from scad.service.metrics import Metrics
 from scad.service.problems import Problem, Refusal
-from scad.service.queue.backend import Backend, ScoreBatch
+from scad.service.queue.backend import Backend, ScoreBatch, Scored
 from scad.service.queue.schedule import Job, Piece, Schedule
 from scad.verdict import Verdict
-
-Review = Callable[[Sequence[str], Sequence[Verdict]], Awaitable[list[Verdict]]]
 
 
 @dataclass(slots=True)
 class _Waiter:
     future: asyncio.Future[list[Verdict]]
-    pieces: dict[int, list[Verdict]]
+    pieces: dict[int, Scored]
     unscored: int
-
-    def verdicts(self) -> list[Verdict]:
-        return [verdict for start in sorted(self.pieces) for verdict in self.pieces[start]]
 
 
 class Batcher:
     """Serves one backend. Its public methods belong to the event loop's thread.
 
-    The requests that a batch completes go through `review` together, before any is answered.
+    The requests that a batch completes go through the memory together, before any is answered.
     """
 
-    def __init__(self, backend: Backend, review: Review | None, metrics: Metrics) -> None:
+    def __init__(self, backend: Backend, memory: Memory | None, metrics: Metrics) -> None:
         self.backend = backend
-        self._review = review
+        self._memory = memory
         self._metrics = metrics
         self._loop = asyncio.get_running_loop()
         self._waiters: dict[Job, _Waiter] = {}
-        self._reviews: set[asyncio.Task[None]] = set()
+        self._unreviewed: list[tuple[Job, Scored]] = []
+        self._reviewer: asyncio.Task[None] | None = None
         self._lock = threading.Lock()
         self._for_lanes = threading.Condition(self._lock)
         self._for_spare = threading.Condition(self._lock)
@@ -107,42 +104,48 @@ class Batcher:
             thread.join(patience)
         self.backend.close()
 
-    def _collect(self, batch: list[Piece], verdicts: list[Verdict], began: float) -> None:
-        complete, position = [], 0
+    def _collect(self, batch: list[Piece], scored: Scored, began: float) -> None:
+        position = 0
         for job, start, texts, _ in batch:
             if not start:
                 self._metrics.queue_seconds.observe(began - job.queued_at)
+            rows = slice(position, position := position + len(texts))
             if waiter := self._waiters.get(job):
-                waiter.pieces[start] = verdicts[position : position + len(texts)]
+                waiter.pieces[start] = Scored(scored.verdicts[rows], scored.prints[rows])
                 waiter.unscored -= len(texts)
                 if not waiter.unscored:
-                    complete.append((job, waiter.verdicts()))
-            position += len(texts)
-        if not self._review:
-            for job, whole in complete:
-                self._answer(job, whole)
-        elif complete:
-            task = self._loop.create_task(self._answer_reviewed(self._review, complete))
-            self._reviews.add(task)
-            task.add_done_callback(self._reviews.discard)
+                    self._complete(job, _joined(part for _, part in sorted(waiter.pieces.items())))
 
-    async def _answer_reviewed(self, review: Review, jobs: list[tuple[Job, list[Verdict]]]) -> None:
+    def _complete(self, job: Job, scored: Scored) -> None:
+        if not self._memory:
+            self._answer(job, scored.verdicts)
+            return
+        self._unreviewed.append((job, scored))
+        self._reviewer = self._reviewer or self._loop.create_task(self._review_all(self._memory))
+
+    async def _review_all(self, memory: Memory) -> None:
+        """What is completed during one trip to the store shares the next."""
+        while self._unreviewed:
+            jobs, self._unreviewed = self._unreviewed, []
+            await self._review(memory, jobs)
+        self._reviewer = None
+
+    async def _review(self, memory: Memory, jobs: list[tuple[Job, Scored]]) -> None:
         texts = [text for job, _ in jobs for text in job.texts]
         began = time.perf_counter()
         try:
-            reviewed = await review(texts, [verdict for _, whole in jobs for verdict in whole])
+            reviewed = await memory.review(texts, *_joined(scored for _, scored in jobs))
         except Exception as error:
             if len(jobs) == 1:
                 self._fail(jobs[0][0], error)
             else:
                 for one in jobs:
-                    await self._answer_reviewed(review, [one])
+                    await self._review(memory, [one])
             return
         self._metrics.memory_seconds.observe(time.perf_counter() - began)
         position = 0
-        for job, whole in jobs:
-            self._answer(job, reviewed[position : position + len(whole)])
-            position += len(whole)
+        for job, _ in jobs:
+            self._answer(job, reviewed[position : (position := position + len(job.texts))])
 
     def _answer(self, job: Job, outcome: list[Verdict] | Refusal) -> None:
         if (waiter := self._waiters.get(job)) and not waiter.future.done():
@@ -213,7 +216,7 @@ class Batcher:
         """One caller's fault must not fail those who shared its batch."""
         began = time.perf_counter()
         try:
-            verdicts = score([text for piece in batch for text in piece.texts])
+            scored = score([text for piece in batch for text in piece.texts])
         except Exception as error:
             if len(batch) == 1:
                 self._loop.call_soon_threadsafe(self._fail, batch[0].job, error)
@@ -223,8 +226,16 @@ class Batcher:
                 self._score(score, half)
             return
         window = self.backend.info["window_tokens"]
-        self._metrics.count_batch(verdicts, window, time.perf_counter() - began)
-        self._loop.call_soon_threadsafe(self._collect, batch, verdicts, began)
+        self._metrics.count_batch(scored.verdicts, window, time.perf_counter() - began)
+        self._loop.call_soon_threadsafe(self._collect, batch, scored, began)
+
+
+def _joined(parts: Iterable[Scored]) -> Scored:
+    whole = Scored([], [])
+    for verdicts, prints in parts:
+        whole.verdicts.extend(verdicts)
+        whole.prints.extend(prints)
+    return whole
 
 
 def _stopped() -> Refusal:

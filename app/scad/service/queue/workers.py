@@ -17,13 +17,15 @@ import threading
 from collections.abc import Sequence
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
+from typing import Any
 
 from scad.classifier.device import cpu_limit
 from scad.classifier.session import choose_device
 from scad.errors import DeviceError, ScadError, ScoringError
 from scad.guard import Guard
+from scad.memory.fingerprints import Fingerprinter
 from scad.service import logs, runtime
-from scad.service.queue.backend import Backend
+from scad.service.queue.backend import Backend, ScoreBatch, Scored
 from scad.service.settings import Settings
 from scad.verdict import Verdict
 
@@ -38,15 +40,18 @@ class WorkerDied(BaseException):
     """No batch's fault, so it ends the lane instead of failing one request."""
 
 
-def load_backend(directory: Path, settings: Settings) -> Backend:
+def load_backend(
+    directory: Path, settings: Settings, fingerprinter: Fingerprinter | None
+) -> Backend:
     device, threads = choose_device(settings.device), settings.threads or cpu_limit()
     count = automatic_workers(device, threads) if settings.workers is None else settings.workers
     if not count:
-        return Backend.around(Guard.load(directory, device, threads))
+        return Backend.around(Guard.load(directory, device, threads), fingerprinter)
     with contextlib.ExitStack() as stack:
         workers = [stack.enter_context(contextlib.closing(_Worker())) for _ in range(count)]
         for worker in workers:
-            worker.spare.send((directory, device, max(threads // count, 1), settings.log_level))
+            share = max(threads // count, 1)
+            worker.spare.send((directory, device, share, fingerprinter, settings.log_level))
         (manifest, info, batch_tokens, lanes), *_ = [worker.wait() for worker in workers]
         pipes = [worker.lanes[lane] for lane in range(min(lanes, _LANES)) for worker in workers]
         return Backend(
@@ -81,7 +86,7 @@ class _Worker:
         for pipe in theirs:
             pipe.close()
 
-    def wait(self) -> tuple:  # type: ignore[type-arg]
+    def wait(self) -> Any:
         try:
             loaded = self.spare.recv()
         except (EOFError, OSError):
@@ -91,29 +96,30 @@ class _Worker:
             ) from None
         if isinstance(loaded, Exception):
             raise loaded
-        return tuple(loaded)
+        return loaded
 
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
 
 
-def _ask(pipe: Connection, texts: Sequence[str]) -> list[Verdict]:
+def _ask(pipe: Connection, texts: Sequence[str]) -> Scored:
     try:
         pipe.send(texts)
-        rows = pipe.recv()
+        answer = pipe.recv()
     except (EOFError, OSError):
         raise WorkerDied from None
-    if rows is None:
+    if answer is None:
         raise ScoringError("a worker could not score a batch")
-    return [Verdict(*row) for row in rows]
+    rows, prints = answer
+    return Scored([Verdict(*row) for row in rows], prints)
 
 
 def _work(spare: Connection, *lanes: Connection) -> None:
     # A supervisor may signal every process, and the server still has requests to finish.
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    directory, device, threads, log_level = spare.recv()
+    directory, device, threads, fingerprinter, log_level = spare.recv()
     logs.configure(log_level)
     try:
         guard = Guard.load(directory, device, threads)
@@ -121,22 +127,23 @@ def _work(spare: Connection, *lanes: Connection) -> None:
         spare.send(error)
         return
     runtime.settle()
-    backend = Backend.around(guard)
+    backend = Backend.around(guard, fingerprinter)
     spare.send((backend.manifest, backend.info, backend.batch_tokens, len(backend.lanes)))
     for pipe in lanes:
-        threading.Thread(target=_answer, args=(guard, pipe)).start()
-    _answer(guard, spare)
+        threading.Thread(target=_answer, args=(backend.spare, pipe)).start()
+    _answer(backend.spare, spare)
 
 
-def _answer(guard: Guard, pipe: Connection) -> None:
+def _answer(score: ScoreBatch, pipe: Connection) -> None:
     with pipe, contextlib.suppress(EOFError, OSError):
         while texts := pipe.recv():
             try:
-                rows = list(map(_as_row, guard.score_batch(texts)))
+                verdicts, prints = score(texts)
             except Exception as error:
                 logs.log(logging.WARNING, "a worker's batch failed", error=error)
-                rows = None
-            pipe.send(rows)
+                pipe.send(None)
+            else:
+                pipe.send((list(map(_as_row, verdicts)), prints))
 
 
 if __name__ == "__main__":
