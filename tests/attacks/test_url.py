@@ -56,12 +56,13 @@ def test_the_memory_stops_most_searches_that_fool_a_server_without_one(attack, s
 
 
 def test_three_replicas_in_turn_match_one(attack, start):
-    flags = "--keep-failed", "--max-texts", 8, "--search", "narrow"
-    _, one = attack([start().url], *flags)
+    flags, single = ("--keep-failed", "--max-texts", 8, "--search", "narrow"), start()
+    _, one = attack([single.url], *flags)
     with valkey_server() as store:
         replicas = [start(memory_url=store.url) for _ in range(3)]
         _, three = attack([replica.url for replica in replicas], *flags)
-        assert sum(replica.metric("scad_searches_total") for replica in replicas) >= 4
+    searches = sum(replica.metric("scad_searches_total") for replica in replicas)
+    assert searches == single.metric("scad_searches_total") > 0
     assert all(replica.guard.scored for replica in replicas)
     assert one
     assert three == one
