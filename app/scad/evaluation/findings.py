@@ -26,13 +26,16 @@ def headlines(results: Mapping[str, Any]) -> list[str]:
         (f"At the artifact's rate of {rate_name(rate)}, enforce", enforce),
         ("Repair", repair),
     ):
-        line = f"{opening} refuses {percent(row['honest_refused']['share'])} of honest requests"
+        refused = row["honest_refused"]
+        line = f"{opening} refuses {percent(refused['share'])} of honest requests"
+        line += f" (at most {percent(refused['high'])})"
         if stopped := row["attacks_stopped"]:
             line += f" and stops {percent(stopped['share'])} of the attacks"
+            line += f" (at least {percent(stopped['low'])})"
         lines.append(f"{line}.")
     if enforce["honest_refused"]["low"] > rate:
         lines.append(
-            "That is clearly more than the promise, so these texts differ from the fit's: "
+            "Enforce clearly breaks the promise, so these texts differ from the fit's: "
             "run `scad calibrate` on texts like them before you enforce."
         )
     return lines
@@ -44,8 +47,8 @@ def caveats(results: Mapping[str, Any]) -> list[str]:
     bare = decision["no_guard"]
     if results["own_attacks"]:
         lines.append(
-            "The attacks are a small set made for this run, with few queries and no check of "
-            "meaning. `scad attack` makes stronger ones for --attacks."
+            "The attacks are a small set made for this run, of kinds that the default detector "
+            "learns from, so expect it to stop fewer of others. `scad attack` makes more."
         )
     if not bare["attacks_stopped"]:
         lines.append("No attack fooled the classifier, so there was none to stop.")
@@ -56,7 +59,8 @@ def caveats(results: Mapping[str, Any]) -> list[str]:
         )
     if too_low := decision["rates_too_low"]:
         lines.append(
-            f"The artifact has too few calibration texts for {', '.join(map(rate_name, too_low))}."
+            f"The artifact has too few calibration texts for {' or '.join(map(rate_name, too_low))}; "
+            "run `scad calibrate` on more."
         )
     lines.append(
         "Each text is judged alone, and the attacks do not adapt to the guard. A server's memory "

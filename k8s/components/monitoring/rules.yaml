@@ -94,11 +94,14 @@ spec:
           annotations:
             summary: "{{ $value | humanizePercentage }} of all texts, repeats included, were rejected in the last hour, for either reason"
             runbook: docs/monitoring.md#scadrejectionsabovepromise
+        - record: job:scad_search:texts
+          expr: sum by (namespace, job) (increase(scad_rejections_total{reason="search"}[10m]))
+        - record: job:scad_search:share
+          expr: job:scad_search:texts / sum by (namespace, job) (increase(scad_texts_total[10m]))
         - alert: ScadSearchInProgress
           expr: |
-            (sum by (namespace, job) (increase(scad_rejections_total{reason="search"}[10m])) >= 20)
-            / sum by (namespace, job) (increase(scad_texts_total[10m]))
-            > job:scad_promised:share1h + 0.01
+            job:scad_search:share > job:scad_promised:share1h + 0.01
+            and job:scad_search:texts >= 20
           for: 2m
           labels: {severity: warning}
           annotations:
