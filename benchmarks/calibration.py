@@ -98,7 +98,8 @@ def refusals(guard: Guard, sample: Stored, new: Calibration) -> tuple[bool, bool
     except InputError:
         return True, True
     try:
-        poisoning.require_as_strict(traffic, old, new, artifact.attacks(), artifact.manifest.labels)
+        poisoning.require_recall(traffic, old, new, artifact.attacks())
+        poisoning.require_light_tail(traffic, old, sample.scores, artifact.manifest.labels)
         poisoning.require_tail(traffic, old, sample.scores)
     except InputError:
         return False, True
@@ -120,7 +121,7 @@ def recalibrations(
         others = attacks.scores[order[count:]]
         kept = [
             rejected(new, scores) / rejected(guard.calibration, scores)
-            for scores in (own.held_out if own else others, others)
+            for scores in (own.held_out, others)
         ]
         outcomes.append([*refusals(guard, sample, new), *kept])
     by_fit, refused, printed, third_party = np.array(outcomes, float).T

@@ -15,7 +15,7 @@ from scad.arrays import Bools, Floats, Ints
 MEMORY_SHARE = 0.4
 """The most of the promised rate that the memory may use."""
 
-_ALARMS_NEEDED = 5
+ALARMS_NEEDED = 5
 _SPACES = re.compile(r"[ \t\r\n]+")
 _ROUNDING = 1e-6  # scores this close are tied
 
@@ -39,7 +39,7 @@ def digests(texts: Sequence[str]) -> Ints:
 
 
 def texts_needed(rate: float) -> int:
-    return math.ceil(round(_ALARMS_NEEDED / rate, 6))
+    return math.ceil(round(ALARMS_NEEDED / rate, 6))
 
 
 def rejects(p_values: Floats, rate: float) -> Bools:

@@ -13,6 +13,7 @@ from scad.fitting import poisoning
 from scad.fitting.texts import read_texts
 from scad.fitting.thresholds import calibrate as calibrate_scores
 from tests import tiny
+from tests.artifact.test_format_3 import FOLDER
 from tests.fitting.test_thresholds import draw
 
 RECALL = re.compile(r"(\d+)% before, (\d+)% after")
@@ -52,6 +53,16 @@ def test_calibrating_refuses_or_keeps_the_recall(
         assert len(lines) == 10
         assert np.mean([line > 600 - count for line in lines]) >= 0.8
         assert not (tmp_path / "new").exists()
+
+
+def test_an_artifact_that_kept_no_attacks_gets_new_ones(calibrate, demo_texts, attacks, tmp_path):
+    refused = calibrate(FOLDER / "artifact", demo_texts[1000:1500] + attacks[:90])
+    assert "cut the recall" in refused.stderr
+    before, after = RECALL.search(
+        calibrate(FOLDER / "artifact", demo_texts[1000:1500]).stdout
+    ).groups()
+    assert min(int(before), int(after)) > 50
+    assert len(Guard.load(tmp_path / "new").artifact.attacks().trusted) >= 20
 
 
 def test_trusted_traffic_calibrates_and_becomes_the_measure(
@@ -94,10 +105,10 @@ def test_attacks_of_one_length_are_refused(traffic):
     """They raise the threshold for that length alone, which the overall recall hardly shows."""
     rng = np.random.default_rng(0)
     old, scores = calibrate_scores(draw(rng, 2000), np.arange(2000), 2, 0.01), draw(rng, 1000)
-    poisoning.require_light_tail(traffic, old, scores, "ab", overall=True)
+    poisoning.require_light_tail(traffic, old, scores, "ab")
     scores.raw[np.argsort(scores.tokens)[-25:]] += 40
-    with pytest.raises(InputError, match=r"of its (longest|a|b) texts"):
-        poisoning.require_light_tail(traffic, old, scores, "ab", overall=False)
+    with pytest.raises(InputError, match=r"of its (longest |a |b )?texts"):
+        poisoning.require_light_tail(traffic, old, scores, "ab")
 
 
 def test_a_detector_with_no_attacks_of_its_own_goes_by_the_tail(

@@ -11,7 +11,7 @@ from scipy.stats import binom, hypergeom
 
 from scad.arrays import Bools, Floats
 from scad.artifact.store import Attacks
-from scad.calibration import Calibration, RawScores, rejects, texts_needed
+from scad.calibration import ALARMS_NEEDED, Calibration, RawScores, rejects
 from scad.corpus import Row
 from scad.errors import InputError
 from scad.fitting.replay import MemorySetting
@@ -25,7 +25,7 @@ _ROWS_SHOWN = 10
 _RECALL_KEPT = 0.85
 _SHOULDER = 20  # times the rate: the texts that the tail is compared with
 _HEAVIER = 1.5
-_CHANCE, _CHANCE_A_GROUP = 0.05, 0.001
+_CHANCE, _CHANCE_OF_ALL, _CHANCE_OF_A_GROUP = 0.05, 0.02, 0.001
 _RESPELLED_SHARE, _MOST_TURNED = 0.1, 0.02
 
 
@@ -52,25 +52,13 @@ def require_few_turned(
         )
 
 
-def require_as_strict(
-    traffic: Texts,
-    old: Calibration,
-    new: Calibration,
-    attacks: Attacks | None,
-    labels: Sequence[str],
-) -> None:
-    """With no attacks to measure the recall on, the whole traffic's tail stands in."""
-    if attacks:
-        require_recall(traffic, old, new, attacks)
-    require_light_tail(traffic, old, new.held_out, labels, overall=not attacks)
-
-
 def require_recall(traffic: Texts, old: Calibration, new: Calibration, attacks: Attacks) -> None:
     """Compares at one rate, so that asking for a lower one is no fault.
 
     The trusted recall counts too, or each of several rounds could take its part.
     """
-    rate = max(new.rate, min(old.rate, texts_needed(1) / len(old.scores)))
+    lowest_known = min(old.rate, ALARMS_NEEDED / len(old.scores))
+    rate = max(new.rate, lowest_known)
     trusted, before, after = (
         rejects(p_values, rate).mean()
         for p_values in (
@@ -89,7 +77,7 @@ def require_recall(traffic: Texts, old: Calibration, new: Calibration, attacks: 
 
 
 def require_light_tail(
-    traffic: Texts, old: Calibration, scores: RawScores, labels: Sequence[str], overall: bool
+    traffic: Texts, old: Calibration, scores: RawScores, labels: Sequence[str]
 ) -> None:
     """Refuses more texts beyond the old threshold than those that come near it account for.
 
@@ -97,16 +85,13 @@ def require_light_tail(
     """
     edge = min(_SHOULDER * old.rate, 0.5 + old.rate)
     before, now = old.p_values(old.scores), old.p_values(old.normalise(scores))
-    groups = _groups(old.held_out, scores, labels)
-    for name, old_members, members in groups:
-        if name == "texts" and not overall:
-            continue
+    for name, old_members, members in _groups(old.held_out, scores, labels):
         was, was_near = _tail(before[old_members], old.rate, edge)
         beyond, near = _tail(now[members], old.rate, edge)
         if beyond <= _HEAVIER * near * old.rate / edge:
             continue
         chance = hypergeom.sf(beyond - 1, near + was_near, beyond + was, near)
-        if chance < (_CHANCE if name == "texts" else _CHANCE_A_GROUP):
+        if chance < (_CHANCE_OF_ALL if members.all() else _CHANCE_OF_A_GROUP):
             _refuse(
                 traffic,
                 f"the old threshold rejects {beyond / members.sum():.1%} of its {name}, and too "

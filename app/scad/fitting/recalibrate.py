@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from scad.arrays import Ints
 from scad.artifact.manifest import write_manifest
 from scad.artifact.staging import staged
-from scad.artifact.store import Artifact, write_attacks, write_calibration
-from scad.calibration import RawScores, texts_needed
+from scad.artifact.store import Artifact, Attacks, write_attacks, write_calibration
+from scad.calibration import Calibration, RawScores, texts_needed
 from scad.classifier.device import cpu_limit
 from scad.classifier.session import choose_device
 from scad.errors import InputError
 from scad.fitting import poisoning
 from scad.fitting.held_out import score_apart
+from scad.fitting.misspellings import misspell
 from scad.fitting.per_graph import Calibrations, classifiers_to_calibrate
 from scad.fitting.rates import measure_recall
 from scad.fitting.report import Report
@@ -24,6 +26,8 @@ from scad.fitting.texts import Texts, TrafficJob, read_texts, require_enough, wi
 from scad.guard import Guard
 from scad.guard.blas import one_blas_thread
 from scad.progress import note
+
+_LEAST_ATTACKS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +61,13 @@ def recalibrate(job: CalibrateJob) -> Report:
         calibrations = Calibrations(
             job, traffic, rate, first.scorer, partial(_held_out, first, traffic)
         )
-        new, attacks = calibrations.serving, artifact.attacks()
+        new = calibrations.serving
+        attacks, counts = _attacks(first, traffic, new, job.seed)
         _note_old_rate(first, traffic, new.held_out)
         if not job.trust_traffic:
-            poisoning.require_as_strict(traffic, first.calibration, new, attacks, old.labels)
+            if attacks:
+                poisoning.require_recall(traffic, first.calibration, new, attacks)
+            poisoning.require_light_tail(traffic, first.calibration, new.held_out, old.labels)
             turned = partial(poisoning.turned_by_respelling, first.scorer)
             poisoning.require_few_turned(traffic, new, turned)
             poisoning.require_memory(traffic, old.memory_leniency, calibrations.memory)
@@ -78,7 +85,6 @@ def recalibrate(job: CalibrateJob) -> Report:
             changes["canaries"][graph] = old.canaries[graph]
         before = {}
         if attacks:
-            counts = {name: found.attacks for name, found in old.recall.items()}
             before = measure_recall(first.calibration, attacks.held_out, counts)
             changes["recall"] = measure_recall(new, attacks.held_out, counts)
             if job.trust_traffic:
@@ -101,6 +107,22 @@ def _read(job: CalibrateJob, guards: list[Guard], rate: float, same_hardware: bo
     traffic = traffic.where(usable)
     require_enough(traffic, rate, int(np.sum(~usable)), "the artifact was fitted on")
     return within_budget(traffic, guards[0].classifier, job.max_tokens, 2 * texts_needed(rate))
+
+
+def _attacks(
+    guard: Guard, traffic: Texts, new: Calibration, seed: int
+) -> tuple[Attacks | None, dict[str, int]]:
+    """The fit's own, and how many there are of each kind. Format 3 kept only their recall."""
+    recall = guard.artifact.manifest.recall
+    if (stored := guard.artifact.attacks()) or not recall:
+        return stored, {name: found.attacks for name, found in recall.items()}
+    ordinary = list(compress(traffic.texts, new.p_values(new.scores) > 0.2))
+    texts = misspell(ordinary, guard.classifier, seed)
+    if len(texts) < _LEAST_ATTACKS:
+        return None, {}
+    scores = score_apart([guard.scorer], np.zeros(len(texts), int), texts, "Testing on attacks")
+    trusted = guard.calibration.p_values(guard.calibration.normalise(scores))
+    return Attacks(scores, trusted), {"misspelling": len(texts)}
 
 
 def _held_out(guard: Guard, traffic: Texts, places: Ints) -> RawScores:

@@ -1,0 +1,36 @@
+"""Quick attacks, for a recalibration to measure the recall on where the fit kept none."""
+
+import random
+from collections.abc import Sequence
+
+from scad.attacks.characters import deepwordbug
+from scad.attacks.words import Edit, apply_edits, find_words, is_content
+from scad.classifier.model import Classifier
+
+_TEXTS, _CHARACTERS = 500, 200
+_WORDS_CHANGED = (1, 2, 3, 5)
+
+
+def misspell(texts: Sequence[str], classifier: Classifier, seed: int) -> list[str]:
+    """The starts of some texts, with a few more random typos each round until the label turns."""
+    rng = random.Random(seed)
+    starts = [text[:_CHARACTERS] for text in texts[:_TEXTS]]
+    labels = classifier.encode(starts).classes
+    left = [(text, _typos(text, rng), label) for text, label in zip(starts, labels, strict=True)]
+    attacks = []
+    for count in _WORDS_CHANGED:
+        tried = [apply_edits(text, sorted(typos[:count])) for text, typos, _ in left]
+        turned = classifier.encode(tried).classes != [label for *_, label in left]
+        attacks += [text for text, won in zip(tried, turned, strict=True) if won]
+        left = [each for each, won in zip(left, turned, strict=True) if not won]
+    return attacks
+
+
+def _typos(text: str, rng: random.Random) -> list[Edit]:
+    words = [word for word in find_words(text) if is_content(word.text)]
+    rng.shuffle(words)
+    return [
+        Edit(word.start, word.end, options[0])
+        for word in words
+        if (options := deepwordbug(word.text, rng))
+    ]
