@@ -12,23 +12,9 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.script import common_flags
-from benchmarks.speed import peers, report
+from benchmarks.speed import peers, plan, report
 from benchmarks.speed.load import evenly_mixed, load, peak_megabytes, require_wrk
-from benchmarks.speed.plan import (
-    ALONE,
-    FP32,
-    GUARD,
-    INT8,
-    LOADS,
-    OURS,
-    REVIEWS,
-    SENTENCES,
-    STREAM,
-    Load,
-    Peer,
-    candidates,
-    known_best,
-)
+from benchmarks.speed.plan import FP32, GUARD, INT8, OURS, Load, Peer
 from benchmarks.speed.starvation import p99_beside_the_largest
 from scad.artifact.store import Artifact
 from scad.classifier.device import cpu_limit
@@ -71,15 +57,15 @@ class Bench:
     def best(self, model: str, work: Load) -> Peer:
         def cost(peer: Peer) -> float:
             found = self.turn(peer, work)
-            return found["p50"] if work is ALONE else -found["rate"]
+            return found["p50"] if work is plan.ALONE else -found["rate"]
 
-        return min(candidates(model, cpu_limit()), key=cost)
+        return min(plan.candidates(model, cpu_limit()), key=cost)
 
 
 @cache
 def texts_of(data: Path, name: str) -> list[str]:
     texts = [row.text for row in read_rows(data / name)]
-    return texts[len(texts) // 2 :] if name == STREAM.data else evenly_mixed(texts)
+    return texts[len(texts) // 2 :] if name == plan.STREAM.data else evenly_mixed(texts)
 
 
 def main() -> None:
@@ -94,9 +80,11 @@ def main() -> None:
     bench = Bench(flags)
     turns: report.Turns = {}
     chosen: report.Chosen = {}
-    for work in LOADS:
+    for work in plan.LOADS:
         chosen[work.name] = rivals = {
-            model: known_best(model, work, cpu_limit()) if flags.quick else bench.best(model, work)
+            model: plan.known_best(model, work, cpu_limit())
+            if flags.quick
+            else bench.best(model, work)
             for model in work.counts
             if model != OURS
         }
@@ -106,7 +94,7 @@ def main() -> None:
                 found.append(bench.turn(rivals.get(model), work))
     report.print_tables(turns, chosen)
     if not flags.quick:
-        short, long = (texts_of(flags.data, work.data) for work in (SENTENCES, REVIEWS))
+        short, long = (texts_of(flags.data, work.data) for work in (plan.SENTENCES, plan.REVIEWS))
         p99 = p99_beside_the_largest(bench.artifact, short[:256], long)
         print(f"\np99 of sentences beside two of the largest requests: {p99:.0f} ms")
 

@@ -47,7 +47,7 @@ def candidates(model: str, cores: int) -> list[Peer]:
 
 
 def known_best(model: str, load: Load, cores: int) -> Peer:
-    """The candidate that won on two cores with VNNI."""
+    """A candidate that none beat on two cores with VNNI."""
     if model == GUARD:
         return Peer(model, "mosec", Tuning(cores, 16, 5))
     if load is ALONE:

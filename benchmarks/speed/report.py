@@ -1,34 +1,17 @@
 """The measurements as the tables of docs/performance.md."""
 
-from collections.abc import Iterable, Sequence
 from statistics import median
 
 from benchmarks.script import print_table
-from benchmarks.speed.plan import (
-    ALONE,
-    FP32,
-    GUARD,
-    INT8,
-    LOADS,
-    OURS,
-    REVIEWS,
-    SENTENCES,
-    STREAM,
-    Load,
-    Peer,
-)
+from benchmarks.speed import plan
+from benchmarks.speed.plan import FP32, GUARD, INT8, OURS, Load, Peer
 
 Turns = dict[str, dict[str, list[dict[str, float]]]]
 """Each round's figures, by load and model."""
 Chosen = dict[str, dict[str, Peer]]
 
-BUSY = (SENTENCES, REVIEWS, STREAM)
+BUSY = (plan.SENTENCES, plan.REVIEWS, plan.STREAM)
 NAMES = {FP32: "Bare fp32", INT8: "Stock int8", GUARD: "mosec around `Guard`"}
-
-
-def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [head, ["---"] * len(head), *rows]
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
 def print_tables(turns: Turns, chosen: Chosen) -> None:
@@ -56,17 +39,17 @@ def print_tables(turns: Turns, chosen: Chosen) -> None:
         (
             [
                 name,
-                *(middle(load, model, "rate", int(load is REVIEWS)) for load in BUSY),
-                *(middle(ALONE, model, key, 1) for key in ("p50", "p99")),
+                *(middle(load, model, "rate", int(load is plan.REVIEWS)) for load in BUSY),
+                *(middle(plan.ALONE, model, key, 1) for key in ("p50", "p99")),
                 peak(model),
             ]
             for model, name in ({OURS: OURS} | NAMES).items()
         ),
     )
     print_table(
-        ["Peer", *(load.name for load in LOADS)],
+        ["Peer", *(load.name for load in plan.LOADS)],
         (
-            [name, *(chosen[load.name].get(model, "") for load in LOADS)]
+            [name, *(chosen[load.name].get(model, "") for load in plan.LOADS)]
             for model, name in NAMES.items()
         ),
     )

@@ -44,7 +44,7 @@ threads_option = click.option(
     show_envvar=True,
     help="CPU threads for the model.  [default: the container's CPU limit]",
 )
-text_field_option = click.option(
+_text_field_option = click.option(
     "--text-field",
     metavar="PATH",
     help="The column or dotted path that holds the text.  [default: text, sentence or review]",
@@ -79,14 +79,6 @@ max_tokens_option = click.option(
 )
 
 
-def job_options(command: Callable[..., None]) -> Callable[..., None]:
-    """How an offline job samples its texts, and where it computes."""
-    reading = text_field_option, max_texts_option, seed_option
-    for option in reversed((*reading, device_option, threads_option)):
-        command = option(command)
-    return command
-
-
 def _known_encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
@@ -98,7 +90,7 @@ def _known_encoding(ctx: click.Context, param: click.Parameter, name: str) -> st
 def layout_options(command: Callable[..., None]) -> Callable[..., None]:
     """How files of texts are read. The command gets them as one argument, `layout`."""
 
-    @text_field_option
+    @_text_field_option
     @click.option(
         "--encoding",
         default="utf-8",

@@ -44,7 +44,7 @@ def read_records(
 
 def read_rows(
     path: str | Path,
-    layout: Layout | str | None = _USUAL,
+    layout: Layout = _USUAL,
     skipped: Skipped | None = None,
     keep: Sequence[str] = (),
 ) -> Iterator[Row]:
@@ -53,7 +53,6 @@ def read_rows(
     A record that gives no text is an error, unless `skipped` is there to count it.
     """
     path = Path(path)
-    layout = layout if isinstance(layout, Layout) else Layout(layout)
     for line, texts, kept, _ in read_entries(path, layout, keep):
         if skipped is not None:
             skipped.records += 1
@@ -91,7 +90,7 @@ def sample_rows(
     path: str | Path,
     limit: int,
     seed: int,
-    layout: Layout | str | None = _USUAL,
+    layout: Layout = _USUAL,
     skipped: Skipped | None = None,
     keep: Sequence[str] = (),
 ) -> list[Row]:
