@@ -199,3 +199,14 @@ def test_fingerprints_depend_on_the_secret_and_may_be_taken_elsewhere(memory):
     (other,) = Memory().fingerprinter([text], [verdict])
     assert own.digest != other.digest
     assert not np.intersect1d(*(np.frombuffer(one.words, "u8") for one in (own, other))).size
+
+
+def test_common_words_that_other_texts_have_written_over_are_not_taken_for_changes(memory):
+    rng, found = random.Random(0), ORIGINAL.split()
+    review(memory, [sent(f"{ORIGINAL} {number}") for number in range(12)])
+    for place in (3, 8, 11, 15):
+        around = [found[place + gap] for gap in (-3, -2, -1, 1, 2, 3)]
+        pairs = [(w, found[place]) if n < 3 else (found[place], w) for n, w in enumerate(around)]
+        texts = [f"{a} {b} {gibberish(rng, 3)}" for a, b in pairs for _ in range(40)]
+        review(memory, [sent(text) for text in texts])
+    assert reasons(memory, [sent(f"{ORIGINAL} 99", 1, 0.05)]) == [None]

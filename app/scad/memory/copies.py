@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scad.arrays import Ints
+from scad.arrays import Bools, Ints
 from scad.memory import cells
 from scad.memory.pairs import Pairs
 
 # Near-copies share a fifth of the shorter text's pairs. Past 24, padding dilutes nothing.
 _NEEDED = np.array([6, 8, 10, 12, 15, 18, 21, 24])
 _LONGER_THAN = 5 * _NEEDED[:-1] + 4
+_LEAST_MISSING = 3
 _PAIR_BITS = 20
 
 
@@ -35,7 +36,8 @@ def find_copies(pairs: Pairs, tags: Ints, rows: Ints, own: Ints | None = None) -
 
     `own` has each text's name, so that a text sent again is not its own near-copy.
     """
-    found = (rows >> cells.TAG_SHIFT == tags[:, None]).ravel().nonzero()[0]
+    matches = rows >> cells.TAG_SHIFT == tags[:, None]
+    found = matches.ravel().nonzero()[0]
     least = int(_NEEDED[0])
     if len(found) < least:
         return None
@@ -58,10 +60,12 @@ def find_copies(pairs: Pairs, tags: Ints, rows: Ints, own: Ints | None = None) -
     if not enough.any():
         return None
     pair = ordered[enough.repeat(counts)] & (1 << _PAIR_BITS) - 1
-    return _compare(pairs, pair, counts[enough], needed[enough], writer[enough])
+    return _compare(pairs, matches, pair, counts[enough], needed[enough], writer[enough])
 
 
-def _compare(pairs: Pairs, pair: Ints, counts: Ints, needed: Ints, cell: Ints) -> Copies | None:
+def _compare(
+    pairs: Pairs, matches: Bools, pair: Ints, counts: Ints, needed: Ints, cell: Ints
+) -> Copies | None:
     """`pair` lists, in order, the pairs that each candidate shares; `counts` says how many."""
     first, second = pairs.first[pair], pairs.second[pair]
     starts = counts.cumsum() - counts
@@ -83,10 +87,15 @@ def _compare(pairs: Pairs, pair: Ints, counts: Ints, needed: Ints, cell: Ints) -
     bridged[left[bridges] + 1] = bridged[right[bridges] - 1] = True
     holes = (bridged & (uses == 0)).nonzero()[0]
     candidate = ends.searchsorted(holes, "right")
+    words = holes - shifts[candidate]
+    # The copy may have had a common word, whose pairs later texts have written over.
+    own, column = pairs.of_words(words), (cell[candidate] >> cells.TAG_SHIFT) % matches.shape[1]
+    missing = (own >= 0) & ~matches[own, column[:, None]]
+    sure = missing.sum(axis=1) >= (own >= 0).sum(axis=1).clip(1, _LEAST_MISSING)
     return Copies(
         text=pairs.text[pair[starts[near]]],
         cell=cell[near],
         shared=shared[near],
-        changes=np.bincount(candidate, minlength=len(near))[near],
-        changed=np.bincount(holes - shifts[candidate], minlength=len(pairs.text_of_word)),
+        changes=np.bincount(candidate[sure], minlength=len(near))[near],
+        changed=np.bincount(words[sure], minlength=len(pairs.text_of_word)),
     )

@@ -41,3 +41,10 @@ class Pairs:
         kept.sort()
         counts = np.bincount(text[kept], minlength=len(prints))
         return cls(hashes[kept], text[kept], first[kept], second[kept], counts, text_of_word)
+
+    def of_words(self, words: Ints) -> Ints:
+        """(words, 6): the rows of each word's pairs, filled up with -1."""
+        rows = np.full((len(self.text_of_word), 2 * len(_GAPS)), -1)
+        gaps = self.second - self.first
+        rows[self.first, gaps - 1] = rows[self.second, -gaps] = np.arange(len(gaps))
+        return rows[words]

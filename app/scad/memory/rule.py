@@ -33,6 +33,7 @@ _MOST_P_VALUE_OF_A_PART = 0.3
 _TAMPERED = cells.NOTES - 1
 _MARK_LABELS = 4
 _MARK_POINTS = np.array([2, 3.5, 5, 6.5, 8, 9.5, 11, 14])
+_FOR_EVERY_WORD_OF_THE_MARK = 1.5
 _FOR_A_WORD_UNLIKE_THE_MARK = -2.0
 _FOR_A_LABEL_UNLIKE_THE_MARK = -5.0
 
@@ -76,8 +77,10 @@ def marked_evidence(copies: Copies, judged: Judged) -> Floats:
     """For each marked near-copy, what it passes on. One wrong mark must not stop a template."""
     level, label = np.divmod(cells.notes_in(copies.cell), _MARK_LABELS)
     unlike = label != judged.labels[copies.text] % _MARK_LABELS
-    less = _FOR_A_LABEL_UNLIKE_THE_MARK * unlike + _FOR_A_WORD_UNLIKE_THE_MARK * copies.changes
-    return np.asarray(_MARK_POINTS[level] + less)
+    words = np.where(
+        copies.changes, _FOR_A_WORD_UNLIKE_THE_MARK * copies.changes, _FOR_EVERY_WORD_OF_THE_MARK
+    )
+    return np.asarray(_MARK_POINTS[level] + words + _FOR_A_LABEL_UNLIKE_THE_MARK * unlike)
 
 
 def refuses(copies: Copies, points: Floats, pairs: Pairs, judged: Judged, leniency: int) -> Bools:

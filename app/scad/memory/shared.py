@@ -17,6 +17,7 @@ log = logging.getLogger("scad.memory")
 
 _KEY = "scad:memory:1"  # renumber when the layout or the fingerprints change
 _PATIENCE_SECONDS = 0.25
+_SET_UP_SECONDS = 2.0  # the first trip connects, and may have to fill the tables with zeros
 _REST_SECONDS = 2.0
 _MOST_UNSENT_CELLS = 50_000
 
@@ -47,6 +48,7 @@ class SharedStore:
             ) from None
         self.up = True
         self._rests_until = 0.0
+        self._grace = _SET_UP_SECONDS
         self._unsent: list[Ints] = []
         self._unsent_cells = 0
 
@@ -65,8 +67,9 @@ class SharedStore:
         if time.monotonic() < self._rests_until:
             return None
         steps = [*self._unsent, *(_steps(len(v.rows), v, v.writes) for v in visits)]
+        patience, self._grace = _PATIENCE_SECONDS + self._grace, 0.0
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(patience):
                 answer = await self._client.execute_command(
                     "EVAL", _SCRIPT, 1, _KEY, b"".join(part.tobytes() for part in steps)
                 )
