@@ -23,7 +23,7 @@ from tests.deploy.manifests import (
     render,
 )
 from tests.deploy.programs import ROOT, run
-from tests.servers import serve
+from tests.servers import serve, wait_until
 from tests.valkey import valkey_server
 
 PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
@@ -172,9 +172,9 @@ def test_the_store_takes_the_guards_password_and_no_other(parse, tiny_artifact):
         }
         url = variables["SCAD_MEMORY_URL"].replace("@scad-memory:6379", f"@127.0.0.1:{server.port}")
         with serve(tiny_artifact, env=variables | {"SCAD_MEMORY_URL": url}) as guard:
-            assert guard.score("the plot was thin but the acting was rather good").is_success
-            assert guard.metric("scad_memory_info", store="shared") == 1
-            assert guard.metric("scad_memory_store_errors_total") == 0
+            text = "the plot was thin but the acting was rather good"
+            with valkey.from_url(url) as client:
+                wait_until(lambda: guard.score(text).is_success and client.dbsize())
 
 
 def test_the_autoscaler_reads_each_containers_own_load(overlay):

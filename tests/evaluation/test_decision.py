@@ -104,7 +104,6 @@ def test_with_no_attacks_it_makes_its_own_and_opens_with_the_decision(
             "--no-header",
             "--text-field",
             1,
-            "--ignore-labels",
             "--rate",
             0.2,
             "--rate",

@@ -10,7 +10,6 @@ from scad.cli import options
 from scad.cli.outputs import OUTPUT, check_outputs
 from scad.corpus import Layout
 from scad.evaluation.names import BASELINES, DEFAULT_BASELINES, ONE_PASS, RATES
-from scad.progress import note
 
 
 @click.command("evaluate")
@@ -97,7 +96,6 @@ def command(
     from scad import pages
     from scad.attacks.synonyms import read_synonyms
     from scad.attacks.targets import read_targets
-    from scad.corpus import Skipped, sample_rows
     from scad.evaluation.attack_files import read_attacks
     from scad.evaluation.baselines.catalog import Baselines
     from scad.evaluation.cases import select_cases
@@ -108,26 +106,23 @@ def command(
     from scad.evaluation.table import format_results
     from scad.guard import Guard
 
-    def texts_of(path: Path, layout: Layout) -> list[str]:
-        skipped = Skipped()
-        rows = sample_rows(path, max_texts, seed, layout, skipped)
-        if skipped.count:
-            note(skipped.describe(path))
-        return [row.text for row in rows]
-
     guard = Guard.load(directory, device=device, threads=threads)
     labels = None if ignore_labels else guard.classifier.labels
+    attacked_here = epsilons or not attack_files
+    honest = read_targets(clean, labels if attacked_here else None, max_texts, seed, layout)
+    other = layout.for_other_file()
+    training = read_targets(train_clean, None, max_texts, seed, other) if train_clean else []
     baselines = Baselines(
         guard,
         seed,
-        honest=texts_of(train_clean, layout.for_other_file()) if train_clean else [],
+        honest=[target.text for target in training],
         attacks=read_attacks(train_attacks, labels, layout.encoding) if train_attacks else [],
         synonyms=read_synonyms(synonyms) if synonyms else None,
         checkpoint_name=checkpoint,
     )
     select = partial(
         select_cases,
-        texts_of(clean, layout),
+        [target.text for target in honest],
         logits=guard.classifier.logits,
         fitted_on=guard.artifact.fitted_on,
         include_failed=include_failed,
@@ -136,10 +131,8 @@ def command(
     cases = select(
         [a for path in attack_files for a in read_attacks(path, labels, layout.encoding)]
     )
-    targets = []
-    if epsilons or not attack_files:
-        by_text = {t.text: t for t in read_targets(clean, labels, max_texts, seed, layout)}
-        targets = [by_text[text] for text in cases.honest]
+    by_text = {target.text: target for target in honest}
+    targets = [by_text[text] for text in cases.honest]
     if not attack_files:
         own = make_attacks(guard.classifier, targets, baselines.synonyms, seed)
         cases = select(own, needs_attacks=False)

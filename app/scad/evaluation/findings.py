@@ -57,9 +57,9 @@ def caveats(results: Mapping[str, Any]) -> list[str]:
             "The files hold only attacks that succeeded, so accuracy without the guard is 0. "
             "`scad attack --keep-failed` keeps the others too."
         )
-    if too_low := decision["rates_too_low"]:
+    if too_low := " or ".join(map(rate_name, decision["rates_too_low"])):
         lines.append(
-            f"The artifact has too few calibration texts for {' or '.join(map(rate_name, too_low))}; "
+            f"The artifact has too few calibration texts for {too_low}; "
             "run `scad calibrate` on more."
         )
     lines.append(

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from scad.errors import InputError
+from scad.export.checkpoint import Checkpoint, load_checkpoint
 
 
 class TorchClassifier:
@@ -16,23 +16,21 @@ class TorchClassifier:
         self._name, self._revision = name, revision
         self._window_tokens, self._device = window_tokens, device
 
-    @cached_property
+    @property
     def tokenizer(self) -> Any:
-        return self._load(AutoTokenizer)
+        return self._checkpoint.tokenizer
 
     @cached_property
     def model(self) -> Any:
-        # Fused attention reads its dropout rate once, where `dropout` below cannot reach it.
-        model = self._load(AutoModelForSequenceClassification, attn_implementation="eager")
-        return model.to(self._device).eval().requires_grad_(False)
+        # Its attention is eager. Fused attention reads its dropout rate once, out of reach below.
+        return self._checkpoint.model.to(self._device).requires_grad_(False)
 
-    def _load(self, loader: Any, **settings: str) -> Any:
+    @cached_property
+    def _checkpoint(self) -> Checkpoint:
         try:
-            return loader.from_pretrained(self._name, revision=self._revision, **settings)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"cannot load the checkpoint {self._name!r}; name its place with --checkpoint"
-            ) from error
+            return load_checkpoint(self._name, self._revision)
+        except InputError as error:
+            raise InputError(f"{error}. If the model has moved, give --checkpoint") from error
 
     def embed(self, texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
         """The tokens' embeddings (n, L, width), and the attention mask."""
