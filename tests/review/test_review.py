@@ -77,7 +77,7 @@ def test_rows_are_counted_by_caller_reason_and_hour(write):
         ("a dulll film", 3),
         ("a weak plot", 1),
     ]
-    assert [bar.tampered for bar in bars(summary.hours)[1][:4]] == [2, 0, 2, 0]
+    assert [bar.tampered for bar in bars(summary.hours)[1]] == [2, 0, 2]
 
 
 def test_a_suspect_stands_beside_its_repair_with_both_labels(write):

@@ -11,7 +11,7 @@ from scad.review.summary import NO_CALLER, Summary, Tally
 from scad.review.terminal import minute
 
 _HOUR = timedelta(hours=1)
-_FEWEST_BARS, _MOST_BARS = 12, 168
+_MOST_BARS = 168
 
 
 @dataclass
@@ -40,8 +40,7 @@ def bars(hours: Sequence[tuple[datetime, Tally]]) -> tuple[int, list[Bar]]:
     first = hours[0][0]
     span = (hours[-1][0] - first) // _HOUR + 1
     step = math.ceil(span / _MOST_BARS)
-    count = max(math.ceil(span / step), _FEWEST_BARS)
-    chart = [Bar(first + place * step * _HOUR) for place in range(count)]
+    chart = [Bar(first + place * step * _HOUR) for place in range(math.ceil(span / step))]
     for hour, tally in hours:
         bar = chart[(hour - first) // _HOUR // step]
         bar.tampered += tally.tampered

@@ -119,7 +119,7 @@ def _load(database: sqlite3.Connection, rows: Iterator[tuple[Rejection, str]]) -
 
 @lru_cache(1024)
 def _shown(name: str | None) -> str | None:
-    return None if name is None else visible(shorten(name, 120))
+    return None if name is None else visible(shorten(name, 128))
 
 
 def _time(seconds: int) -> datetime:
