@@ -38,6 +38,13 @@ FAR = tuple(attack_name(name, far_boundary=True) for name in PUBLISHED)
 FAILURES = tuple(name + FAILED for name in PUBLISHED)
 SUBSETS = {("wdr", "uapad"): (300, 50), ("wdr", "uapad", "addmu"): (60, 15)}  # honest, per attack
 ADDMU_REFERENCES = 40
+FIGURES = {
+    "AUC": lambda m: m.auc,
+    "Half the AUC's 95% interval": lambda m: (m.auc_high - m.auc_low) / 2,
+    "Recall at 10%": lambda m: m.recall_at_10,
+    "F1 at 10%": lambda m: m.f1_at_10,
+    "Recall at 1%": lambda m: m.recall_at_1,
+}
 
 
 def fixed(data: Path, name: str) -> list[Attack]:
@@ -91,14 +98,19 @@ class DataSet:
 
         columns = {name: cases.rows[name] for name in names if name in cases.rows}
         print(f"\n### {title}\n\n{honest:,} honest texts. Left out: {describe(cases.left_out)}.")
-        table = [
-            [row, *(_cell(own[:honest], own[rows]) for rows in columns.values())]
+        header = [f"{name} ({len(rows)})" for name, rows in columns.items()]
+        measured = {
+            row: [measure(own[:honest], own[rows]) for rows in columns.values()]
             for row, own in scores.items()
+        }
+        for figure, read in FIGURES.items():
+            table = [[row, *map(read, metrics)] for row, metrics in measured.items()]
+            print_table([figure, *header], table)
+        table = [
+            [row, *(float(flags[rows].mean()) for rows in (slice(honest), *columns.values()))]
+            for row, flags in rejected.items()
         ]
-        for row, flags in rejected.items():
-            shares = [f"{flags[rows].mean():.0%}" for rows in columns.values()]
-            table.append([f"{row}: rejected (honest: {flags[:honest].mean():.1%})", *shares])
-        print_table(["Detector", *(f"{n} ({len(rows)})" for n, rows in columns.items())], table)
+        print_table(["Rejected", "Honest", *header], table)
 
     def _first_pass(self, texts: Sequence[str]) -> Floats:
         """A column for each of ONE_PASS, then the logits."""
@@ -115,12 +127,6 @@ class DataSet:
 
 def _verdicts(guard: Guard) -> ScoreTexts:
     return lambda texts: np.array([(v.score, v.reject) for v in guard.score(texts)])
-
-
-def _cell(honest: Floats, attacks: Floats) -> str:
-    m = measure(honest, attacks)
-    shares = " / ".join(f"{100 * x:.0f}" for x in (m.recall_at_10, m.f1_at_10, m.recall_at_1))
-    return f"{100 * m.auc:.1f} ±{50 * (m.auc_high - m.auc_low):.1f} / {shares}"
 
 
 def _subset(cases: Cases, groups: Mapping[str, Sequence[str]], honest: int, each: int) -> Cases:
@@ -162,7 +168,6 @@ def main() -> None:
 
     store = ScoreCache(args.cache / "detection.sqlite")
     fits = Fits(args.data, args.cache, args.threads)
-    print("Cells: AUC ± half its 95% interval / recall at 10% / F1 at 10% / recall at 1%.")
     for part in args.only or PARTS:
         name = part.removesuffix("-slow")
         folders = [Path(folder) for own, _, folder in given if own == name]
