@@ -210,3 +210,9 @@ def test_common_words_that_other_texts_have_written_over_are_not_taken_for_chang
         texts = [f"{a} {b} {gibberish(rng, 3)}" for a, b in pairs for _ in range(40)]
         review(memory, [sent(text) for text in texts])
     assert reasons(memory, [sent(f"{ORIGINAL} 99", 1, 0.05)]) == [None]
+
+
+def test_a_sweep_over_neighbouring_words_is_many_places(memory):
+    found = ORIGINAL.split()
+    sweep = [sent(" ".join(found[:n] + found[n + 1 :]), 1, 0.9) for n in range(len(found))]
+    assert set(reasons(memory, sweep)[12:]) == {"search"}

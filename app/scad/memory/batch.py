@@ -68,14 +68,17 @@ class Batch:
     def judge(
         self, local: LocalStore, shared: Sequence[Ints] | None, leniency: int
     ) -> list[int | None]:
-        """The name of each text's search. `shared` is what the visits read in a shared store."""
+        """The name of each text's search. `shared` is what the visits read in a shared store.
+
+        Its recent texts stand in for the local ones. Marks and decisions count from both.
+        """
         views = [[local.visit(visit) for visit in self.visits], *([shared] if shared else [])]
         recent, marked, in_passed, in_refused = map(list, zip(*views, strict=True))
         passed, refused = self._decided(in_passed), self._decided(in_refused)
         first = {digest: text for text, digest in reversed(list(enumerate(self._digests)))}
         firsts = np.array([first[digest] for digest in self._digests])
 
-        points = self._evidence(recent, leniency)
+        points = self._evidence(recent[-1], leniency)
         points[passed | (firsts != np.arange(len(firsts)))] = -np.inf
         found = points > -np.inf
         self.marks_a_search = bool(found.any())
@@ -114,14 +117,13 @@ class Batch:
             )
         )
 
-    def _evidence(self, views: Sequence[Ints], leniency: int) -> Floats:
+    def _evidence(self, rows: Ints, leniency: int) -> Floats:
         """The points of each text that its near-copies refuse, and -inf for the others."""
         found = np.full(len(self._digests), -np.inf)
-        for rows in views:
-            if copies := find_copies(self._pairs, self._tags, rows, self._names):
-                points = rule.evidence(copies, self._pairs, self._judged)
-                due = rule.refuses(copies, points, self._pairs, self._judged, leniency)
-                np.maximum.at(found, copies.text[due], points[due])
+        if copies := find_copies(self._pairs, self._tags, rows, self._names):
+            points = rule.evidence(copies, self._pairs, self._judged)
+            due = rule.refuses(copies, points, self._pairs, self._judged, leniency)
+            found[copies.text[due]] = points[due]
         return found
 
     def _marks(self, points: Floats, names: Ints) -> Writes:
@@ -129,7 +131,9 @@ class Batch:
         values = (
             self._values(rule.mark_notes(points, self._judged), names) * (points > -np.inf)[text]
         )
-        return Writes(MARKED.cells_of(self._marked_rows, self._columns[text]), values)
+        # Strong marks have columns of their own, so that a flood of weak ones leaves them standing.
+        columns = 2 * self._columns + (points > rule.STRONG_EVIDENCE)
+        return Writes(MARKED.cells_of(self._marked_rows, columns[text]), values)
 
     def _follow_marks(self, views: Sequence[Ints], leniency: int) -> tuple[Bools, Ints]:
         """The texts that a marked near-copy refuses, and each text's nearest search, or -1."""

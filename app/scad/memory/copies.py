@@ -13,6 +13,7 @@ _NEEDED = np.array([6, 8, 10, 12, 15, 18, 21, 24])
 _LONGER_THAN = 5 * _NEEDED[:-1] + 4
 _LEAST_MISSING = 3
 _PAIR_BITS = 20
+_WRITER = (1 << cells.TAG_SHIFT) - 1
 
 
 def length_classes(pair_counts: Ints) -> Ints:
@@ -36,15 +37,14 @@ def find_copies(pairs: Pairs, tags: Ints, rows: Ints, own: Ints | None = None) -
 
     `own` has each text's name, so that a text sent again is not its own near-copy.
     """
-    matches = rows >> cells.TAG_SHIFT == tags[:, None]
-    found = matches.ravel().nonzero()[0]
+    found = (rows >> cells.TAG_SHIFT == tags[:, None]).ravel().nonzero()[0]
     least = int(_NEEDED[0])
     if len(found) < least:
         return None
     width = rows.shape[1]
     pair = found // width
     column = found + (pairs.text[pair] - pair) * width
-    writer = column << cells.TAG_SHIFT | rows.ravel()[found] & (1 << cells.TAG_SHIFT) - 1
+    writer = column << cells.TAG_SHIFT | rows.ravel()[found] & _WRITER
     ordered = np.sort(writer << _PAIR_BITS | pair)
     writer = ordered >> _PAIR_BITS
     if not (writer[least - 1 :] == writer[: 1 - least]).any():
@@ -60,11 +60,11 @@ def find_copies(pairs: Pairs, tags: Ints, rows: Ints, own: Ints | None = None) -
     if not enough.any():
         return None
     pair = ordered[enough.repeat(counts)] & (1 << _PAIR_BITS) - 1
-    return _compare(pairs, matches, pair, counts[enough], needed[enough], writer[enough])
+    return _compare(pairs, tags, rows, pair, counts[enough], needed[enough], writer[enough])
 
 
 def _compare(
-    pairs: Pairs, matches: Bools, pair: Ints, counts: Ints, needed: Ints, cell: Ints
+    pairs: Pairs, tags: Ints, rows: Ints, pair: Ints, counts: Ints, needed: Ints, cell: Ints
 ) -> Copies | None:
     """`pair` lists, in order, the pairs that each candidate shares; `counts` says how many."""
     first, second = pairs.first[pair], pairs.second[pair]
@@ -88,10 +88,7 @@ def _compare(
     holes = (bridged & (uses == 0)).nonzero()[0]
     candidate = ends.searchsorted(holes, "right")
     words = holes - shifts[candidate]
-    # The copy may have had a common word, whose pairs later texts have written over.
-    own, column = pairs.of_words(words), (cell[candidate] >> cells.TAG_SHIFT) % matches.shape[1]
-    missing = (own >= 0) & ~matches[own, column[:, None]]
-    sure = missing.sum(axis=1) >= (own >= 0).sum(axis=1).clip(1, _LEAST_MISSING)
+    sure = _never_there(pairs.of_words(words), cell[candidate], tags, rows)
     return Copies(
         text=pairs.text[pair[starts[near]]],
         cell=cell[near],
@@ -99,3 +96,16 @@ def _compare(
         changes=np.bincount(candidate[sure], minlength=len(near))[near],
         changed=np.bincount(words[sure], minlength=len(pairs.text_of_word)),
     )
+
+
+def _never_there(own: Ints, copies: Ints, tags: Ints, rows: Ints) -> Bools:
+    """Whether each copy lacked the word with these pairs. `own` is as from `Pairs.of_words`.
+
+    A common word also vanishes from an old copy, as other texts write over its pairs one by one.
+    """
+    there = rows[own, (copies[:, None] >> cells.TAG_SHIFT) % rows.shape[1]]
+    written = (own >= 0) & (there >> cells.TAG_SHIFT == tags[own])
+    writers = np.sort(np.where(written, there & _WRITER, 0))
+    others = (writers[:, 1:] != writers[:, :-1]).sum(axis=1) + (writers[:, 0] > 0)
+    count = (own >= 0).sum(axis=1)
+    return np.asarray(count - others >= count.clip(1, _LEAST_MISSING))

@@ -32,7 +32,8 @@ _MOST_P_VALUE_OF_A_PART = 0.3
 
 _TAMPERED = cells.NOTES - 1
 _MARK_LABELS = 4
-_MARK_POINTS = np.array([2, 3.5, 5, 6.5, 8, 9.5, 11, 14])
+_MARK_POINTS = np.array([2, 3.5, 5, 6.5, 8, 9.5, 11, 18])
+STRONG_EVIDENCE = 8
 _FOR_EVERY_WORD_OF_THE_MARK = 1.5
 _FOR_A_WORD_UNLIKE_THE_MARK = -2.0
 _FOR_A_LABEL_UNLIKE_THE_MARK = -5.0
@@ -58,8 +59,8 @@ def evidence(copies: Copies, pairs: Pairs, judged: Judged) -> Floats:
     unlike = (notes != recent_notes(judged)[text]) & (notes != judged.labels[text])
     count, others = counts[text], np.bincount(text, unlike)[text]
     changed = copies.changed > 0
-    places = _runs(changed, pairs)[text]
-    in_turn = _runs(changed & (2 * copies.changed <= counts[pairs.text_of_word]), pairs)[text]
+    places = _places(changed, pairs)[text]
+    in_turn = _places(changed & (2 * copies.changed <= counts[pairs.text_of_word]), pairs)[text]
     points = _FOR_A_PLACE * places + _FOR_A_PLACE_IN_TURN * in_turn
     points += _FOR_A_NEW_LABEL * (others / count) ** 4
     # A writer may correct a word or two and so turn the label, or revise a text a few times.
@@ -94,7 +95,8 @@ def refuses(copies: Copies, points: Floats, pairs: Pairs, judged: Judged, lenien
     return np.asarray((total >= _THRESHOLDS[leniency]) & ~spared)
 
 
-def _runs(words: Bools, pairs: Pairs) -> Ints:
-    """For each text, how many separate stretches of these words it has. None is at an end."""
-    starts = pairs.text_of_word[1:][words[1:] > words[:-1]]
-    return np.bincount(starts, minlength=len(pairs.counts))
+def _places(words: Bools, pairs: Pairs) -> Floats:
+    """For each text, the places that these words make: neighbours pair up. None is at an end."""
+    numbers = np.arange(len(words))
+    place_in_run = numbers - np.maximum.accumulate(np.where(words, 0, numbers))
+    return np.bincount(pairs.text_of_word, place_in_run % 2, len(pairs.counts))
