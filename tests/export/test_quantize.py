@@ -12,7 +12,7 @@ from tests.export.kernels import product_without_vnni
 def quantized(weight, bias, inputs):
     mean = inputs.mean(axis=0)
     channels = Channels(mean, np.abs(inputs - mean).max(axis=0), np.cov(inputs.T))
-    return quantize(Affine(weight, bias), channels, smooth_frame(channels, weight))
+    return quantize(Affine(weight, bias), channels, smooth_frame(channels, weight, 0.75))
 
 
 def correlated(rng, width):

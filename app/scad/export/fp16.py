@@ -49,7 +49,7 @@ class Fp16Graph(PackedGraph):
             "ms.SkipLayerNormalization",
             parts.update,
             parts.residual,
-            *(constant.astype(self.precision) for constant in constants),
+            *(np.asarray(constant, self.precision) for constant in constants),
             epsilon=self.encoder.epsilon,
         )
         if parts.then is None:

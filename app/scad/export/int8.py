@@ -112,12 +112,15 @@ class Int8Graph(PackedGraph):
         return self.op("Reshape", by_token, ints(-1, width))
 
     def _feed_forward(self, layer: QuantizedLayer, attended: Sum, norm: Affine) -> Sum:
-        frame = layer.up.frame
+        frame, activation = layer.up.frame, f"ms.{self.encoder.activation}"
         framed = self._framed_norm(attended, frame)
         hidden = self._dense(self._signed_bytes(framed), layer.up)
-        active = self._gelu_bytes(self.op(f"ms.{self.encoder.activation}", hidden))
+        active = self._gelu_bytes(self.op(activation, hidden))
+        exact = self.op("Gemm", framed, layer.exact_up.weight, layer.exact_up.bias)
+        bias = layer.down.bias + frame.shift
+        exact = self.op("Gemm", self.op(activation, exact), layer.exact_down, bias)
         centred = self.op("Mul", framed, frame.scale)
-        return Sum(self._product(active, layer.down), centred, layer.down.bias + frame.shift, norm)
+        return Sum(self._product(active, layer.down), centred, exact, norm)
 
     def _signed_bytes(self, x: str) -> _Bytes:
         largest = self.op("ReduceMax", self.op("Abs", x), ints(1))

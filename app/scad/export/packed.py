@@ -21,11 +21,11 @@ from scad.export.encoder import Affine, Encoder
 
 @dataclass(frozen=True)
 class Sum:
-    """The input of a layer norm: two tensors and a constant. A dense layer may follow the norm."""
+    """The input of a layer norm: three terms. A dense layer may follow the norm."""
 
     update: str
     residual: str
-    bias: Floats
+    bias: Floats | str
     norm: Affine
     then: Affine | None = None
 

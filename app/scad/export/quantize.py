@@ -15,7 +15,10 @@ from scad.arrays import Floats
 from scad.export.channels import Channels
 from scad.export.encoder import Affine, Layer
 
-_SMOOTHING = 0.75
+# The share of a channel's range that moves into the weights. Each loses least on DistilBERT and
+# DistilRoBERTa: the feed-forward part has weights that matter more than its inputs.
+_ATTENTION_SMOOTHING, _FEED_FORWARD_SMOOTHING = 0.8, 0.45
+_EXACT_NEURONS = 16
 _DAMPING = 0.05
 _BLOCK = 64
 _MOST, _MOST_FOR_A_PAIR = 127, 128
@@ -45,42 +48,59 @@ class Quantized:
 
 @dataclass(frozen=True)
 class QuantizedLayer:
+    """The few neurons that fire the highest stay in float32, or they would set a token's scale."""
+
     query: Quantized
     key: Quantized
     value: Quantized
     output: Quantized
     up: Quantized
     down: Quantized
+    exact_up: Affine  # in the frame of `up`
+    exact_down: Floats
 
 
 def quantize_layer(layer: Layer, inputs: Mapping[str, Channels]) -> QuantizedLayer:
-    output, up = (_smoothed(getattr(layer, name), inputs[name]) for name in ("output", "up"))
+    frame = smooth_frame(inputs["output"], layer.output.weight, _ATTENTION_SMOOTHING)
+    output = quantize(layer.output, inputs["output"], frame)
     # Attention averages the values, so the output layer's frame folds into their weights.
     parts = layer.query, layer.key, output.frame.after(layer.value)
     joined = Affine(np.hstack([p.weight for p in parts]), np.hstack([p.bias for p in parts]))
     unframed = np.hstack([layer.query.weight, layer.key.weight, layer.value.weight])
-    qkv = quantize(joined, inputs["query"], smooth_frame(inputs["query"], unframed))
+    frame = smooth_frame(inputs["query"], unframed, _ATTENTION_SMOOTHING)
+    qkv = quantize(joined, inputs["query"], frame)
     query, key, value = (
         replace(qkv, weight=qkv.weight[:, own], scale=qkv.scale[own], bias=qkv.bias[own])
         for own in np.split(np.arange(len(qkv.bias)), 3)
     )
-    down = quantize(layer.down, inputs["down"], plain_frame(len(layer.down.weight)))
-    return QuantizedLayer(query, key, value, output, up, down)
+    return QuantizedLayer(query, key, value, output, *_feed_forward(layer, inputs))
+
+
+def _feed_forward(
+    layer: Layer, inputs: Mapping[str, Channels]
+) -> tuple[Quantized, Quantized, Affine, Floats]:
+    up, down, hidden = layer.up, layer.down, inputs["down"]
+    exact, rest = np.split(np.argsort(-hidden.reach), [min(_EXACT_NEURONS, len(up.bias) // 8)])
+    frame = smooth_frame(inputs["up"], up.weight, _FEED_FORWARD_SMOOTHING)
+    others = Channels(hidden.mean[rest], hidden.reach[rest], hidden.covariance[rest].take(rest, 1))
+    weight = up.weight[:, exact]
+    return (
+        quantize(Affine(up.weight[:, rest], up.bias[rest]), inputs["up"], frame),
+        quantize(Affine(down.weight[rest], down.bias), others, plain_frame(len(rest))),
+        Affine(weight * frame.scale[:, None], up.bias[exact] + frame.shift @ weight),
+        down.weight[exact],
+    )
 
 
 def plain_frame(width: int) -> Frame:
     return Frame(np.zeros(width, np.float32), np.ones(width, np.float32))
 
 
-def smooth_frame(channels: Channels, weight: Floats) -> Frame:
-    """Moves most of each channel's range from the activations into the weights."""
+def smooth_frame(channels: Channels, weight: Floats, share: float) -> Frame:
+    """Moves a `share` of each channel's range from the activations into the weights."""
     size = np.sqrt(np.mean(weight**2, axis=1)) + 1e-8
-    scale = channels.reach**_SMOOTHING / size ** (1 - _SMOOTHING)
+    scale = channels.reach**share / size ** (1 - share)
     return Frame(channels.mean, (scale / np.median(scale)).astype(np.float32))
-
-
-def _smoothed(dense: Affine, channels: Channels) -> Quantized:
-    return quantize(dense, channels, smooth_frame(channels, dense.weight))
 
 
 def quantize(dense: Affine, channels: Channels, frame: Frame) -> Quantized:
