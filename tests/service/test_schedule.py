@@ -5,7 +5,7 @@ from scad.service.queue.schedule import Job, Schedule
 
 BUDGET = 512
 SHORT = ["a short text"]
-LONG = ["word " * 30] * 256
+LONG = ["word " * 24] * 256
 HUGE = ["word " * 4000] * 10
 
 

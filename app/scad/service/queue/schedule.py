@@ -13,8 +13,8 @@ SHORT_TOKENS = 256
 
 
 def estimate_tokens(text: str) -> int:
-    """About right for English. Other scripts take more tokens, as they take more bytes."""
-    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // 5 + 2
+    """A little high for English, so that a batch is one run of the model and not one and a bit."""
+    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // 4 + 2
 
 
 class Job:
