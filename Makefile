@@ -37,8 +37,10 @@ lint: install
 
 # onnxruntime and onnxruntime-gpu cannot share an environment.
 test-gpu:
-	$(MAKE) install VENV=.venv-gpu EXTRAS=gpu,fit,dev
-	.venv-gpu/bin/pytest -m gpu -s
+	$(PYTHON) -m venv .venv-gpu
+	.venv-gpu/bin/pip install --quiet --constraint constraints.txt --constraint constraints-gpu.txt \
+		--editable '.[gpu,dev]' torch
+	.venv-gpu/bin/pytest --confcutdir tests/gpu tests/gpu -m gpu -s
 
 # benchmarks/README.md describes the folder DATA.
 DATA ?= $(error set DATA to the benchmarks' data folder)

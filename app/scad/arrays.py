@@ -8,4 +8,5 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Records = NDArray[Any]  # a structured array
 Arrays = dict[str, NDArray[Any]]

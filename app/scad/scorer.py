@@ -1,40 +1,26 @@
-"""The one scoring path up to calibration, shared by fitting, evaluation and serving."""
+"""Texts -> raw scores: the one path that fitting, evaluation and serving share.
 
-import math
+It runs the first pass, lets the detector judge it, and runs the second pass that it plans.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from scad.arrays import Floats, Ints
 from scad.classifier.model import Classifier
 from scad.classifier.windows import Window
-from scad.detectors.base import Detector, FirstPass
+from scad.detectors.base import Detector, FirstPass, SecondPass
 from scad.detectors.subspaces import Placement, Subspaces
 from scad.errors import ScoringError
+from scad.text.edits import Edit, apply_edits
 from scad.verdict import Suspect
 
-
-@dataclass(frozen=True, slots=True)
-class WindowScore:
-    window: Window
-    raw: float
-    probabilities: tuple[float, ...]
-    subspace: int
-    log_likelihood: float
-    radius: float
-    residual: float
-    suspects: tuple[Suspect, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class TextScore:
-    """The most suspicious window speaks for the text; the label is the first window's."""
-
-    worst: WindowScore
-    probabilities: tuple[float, ...]
-    predicted: int
-    tokens: int
+_MOST_SUSPECTS = 10
+# The detector's cost for each call is shared by this many of the model's batches.
+_BATCHES_JUDGED_TOGETHER = 8
 
 
 @dataclass(frozen=True)
@@ -54,6 +40,14 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class _Judged:
+    """A row a window. `numbers` are the raw score, the placement and the probabilities."""
+
+    numbers: Floats
+    suspects: Sequence[tuple[Suspect, ...]]
+
+
+@dataclass(frozen=True)
 class Scorer:
     classifier: Classifier
     subspaces: Subspaces
@@ -61,75 +55,55 @@ class Scorer:
 
     def score(self, texts: Sequence[str], parallel: bool = True) -> Scores:
         """Without `parallel` it all runs on the calling thread. NaN raises `ScoringError`."""
-        scored = self.score_texts(texts)
-        worst = [text.worst for text in scored]
-        fields = ("subspace", "residual", "radius", "log_likelihood")
-        return Scores(
-            raw=np.array([window.raw for window in worst]),
-            classes=np.array([text.predicted for text in scored], int),
-            tokens=np.array([text.tokens for text in scored], int),
-            probabilities=np.reshape(
-                [text.probabilities for text in scored], (-1, len(self.classifier.labels))
-            ),
-            placement=Placement(*(np.array([getattr(w, name) for w in worst]) for name in fields)),
-            suspects=[window.suspects for window in worst],
-            respelled=[_respelled(t, w.suspects) for t, w in zip(texts, worst, strict=True)],
-        )
-
-    def score_windows(self, windows: Sequence[Window]) -> list[WindowScore]:
-        batches = self.classifier.batches(windows)
-        parts = self.classifier.across_lanes(
-            lambda batch: self._score_batch([windows[index] for index in batch]), batches
-        )
-        by_index = {
-            index: score
-            for batch, part in zip(batches, parts, strict=True)
-            for index, score in zip(batch, part, strict=True)
-        }
-        return [by_index[index] for index in range(len(windows))]
-
-    def score_texts(self, texts: Sequence[str]) -> list[TextScore]:
         split = self.classifier.split(texts)
-        scores = iter(self.score_windows([window for windows in split for window in windows]))
-        return [merge([next(scores) for _ in windows]) for windows in split]
-
-    def _score_batch(self, windows: Sequence[Window]) -> list[WindowScore]:
-        encoding = self.classifier.run(windows, self.detector.needs_states)
-        placement = self.subspaces.place(encoding.features)
-        findings = self.detector.judge(FirstPass(windows, encoding, placement), self.classifier)
-        columns = (
-            windows,
-            findings.scores.tolist(),
-            map(tuple, encoding.probabilities.tolist()),
-            placement.subspace.tolist(),
-            placement.log_likelihood.tolist(),
-            placement.radius.tolist(),
-            placement.residual.tolist(),
-            findings.suspects,
+        windows = list(chain.from_iterable(split))
+        lengths = np.fromiter(map(len, windows), np.int64, len(windows))
+        groups = self.classifier.shares(lengths, _BATCHES_JUDGED_TOGETHER, parallel)
+        parts = self.classifier.across_lanes(
+            lambda group: self._judge(windows[group]), groups, parallel
         )
-        return [WindowScore(*row) for row in zip(*columns, strict=True)]
+        nothing = np.empty((0, 5 + len(self.classifier.labels)))
+        numbers = np.concatenate([nothing, *(part.numbers for part in parts)])
+        if not np.isfinite(numbers).all():  # NaN passes no threshold
+            raise ScoringError("the model gave a value that is not finite; a text was not checked")
+        suspects = list(chain.from_iterable(part.suspects for part in parts))
+
+        counts = np.fromiter(map(len, split), np.int64, len(split))
+        firsts, owners = counts.cumsum() - counts, np.repeat(np.arange(len(texts)), counts)
+        worst = np.lexsort((-numbers[:, 0], owners))[firsts]
+        raw, subspace, *measures = numbers[worst, :5].T
+        probabilities = numbers[firsts, 5:]
+        return Scores(
+            raw=raw,
+            classes=probabilities.argmax(axis=1),
+            tokens=np.bincount(owners, lengths, len(texts)).astype(np.int64),
+            probabilities=probabilities,
+            placement=Placement(subspace.astype(np.int64), *measures),
+            suspects=[suspects[window][:_MOST_SUSPECTS] for window in worst.tolist()],
+            respelled=[
+                _respelled(own[0].source, suspects[first : first + len(own)])
+                for own, first in zip(split, firsts.tolist(), strict=True)
+            ],
+        )
+
+    def _judge(self, windows: Sequence[Window]) -> _Judged:
+        encoding = self.classifier.run(windows, self.detector.state_projection, parallel=False)
+        placed = self.subspaces.place(encoding.features)
+        findings = self.detector.judge(FirstPass(windows, encoding, placed))
+        if isinstance(findings, SecondPass):
+            logits = self.classifier.ask_again(findings.texts, windows, encoding.logits)
+            findings = findings.finish(logits)
+        measures = placed.subspace, placed.residual, placed.radius, placed.log_likelihood
+        numbers = np.column_stack([findings.scores, *measures, encoding.probabilities])
+        return _Judged(numbers, findings.suspects)
 
 
-def merge(scores: Sequence[WindowScore]) -> TextScore:
-    """`scores` are one text's, in order. NaN passes no threshold, so it is an error."""
-    for score in scores:
-        numbers = (score.raw, score.log_likelihood, score.residual, *score.probabilities)
-        if not all(map(math.isfinite, numbers)):
-            raise ScoringError(
-                "the model gave a value that is not finite; the text was not checked"
-            )
-    probabilities = scores[0].probabilities
-    return TextScore(
-        worst=max(scores, key=lambda score: score.raw),
-        probabilities=probabilities,
-        predicted=probabilities.index(max(probabilities)),
-        tokens=sum(len(score.window) for score in scores),
-    )
-
-
-def _respelled(text: str, suspects: Sequence[Suspect]) -> str | None:
-    respelled = text
-    for suspect in sorted(suspects, key=lambda suspect: -suspect.start):
-        if suspect.kind != "swap":
-            respelled = respelled[: suspect.start] + suspect.repair + respelled[suspect.end :]
-    return None if respelled == text else respelled
+def _respelled(text: str, by_window: Sequence[tuple[Suspect, ...]]) -> str | None:
+    if not any(by_window):
+        return None
+    edits: list[Edit] = []
+    found = (suspect for own in by_window for suspect in own if suspect.kind != "swap")
+    for edit in sorted(Edit(suspect.start, suspect.end, suspect.repair) for suspect in found):
+        if not edits or edit.start >= edits[-1].end:  # windows overlap
+            edits.append(edit)
+    return apply_edits(text, edits) if edits else None

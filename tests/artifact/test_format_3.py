@@ -31,7 +31,8 @@ def test_it_gives_the_labels_and_scad_fields_that_it_gave(guard):
 
 def test_it_ranks_texts_as_it_did_and_rejects_most_of_the_same(guard):
     verdicts, then = guard.score(ORDINARY), THEN[: len(ORDINARY)]
-    assert np.corrcoef([v.score for v in verdicts], [row["score"] for row in then])[0, 1] > 0.9
+    moved = np.abs(np.subtract([v.score for v in verdicts], [row["score"] for row in then]))
+    assert np.mean(moved < 0.1) > 0.95  # a disguise now counts only if it turns the label
     still = [v.reject for v, row in zip(verdicts, then, strict=True) if row["reject"]]
     assert np.mean(still) >= 0.75
 

@@ -1,18 +1,23 @@
 import random
-import re
 from dataclasses import replace
+from itertools import compress, pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scad.attacks.characters import deepwordbug
+from scad.attacks.disguises import HELD_OUT, TAUGHT
 from scad.attacks.goals import misclassify
 from scad.attacks.recipes import Recipes
 from scad.attacks.search import search
-from scad.attacks.words import edited_spans
-from scad.detectors.fused.words import probe_rows, read_words
-from scad.fitting.fused.edits import make_edits, with_extra, with_typo
+from scad.attacks.words import find_words
+from scad.classifier.session import Session
+from scad.detectors.fused.records import describe
+from scad.fitting.fused.noise import with_extras, with_style, with_typo
+from scad.fitting.fused.tampering import make_edits
+from scad.text.edits import Edit, apply_edits, edited_spans
 from tests import tiny
 
 
@@ -48,7 +53,7 @@ def test_it_catches_more_than_scad_and_names_the_changed_words(fused_guard, tiny
     assert np.mean(hits) > 0.85
 
 
-@pytest.mark.parametrize("change", [with_typo, with_extra])
+@pytest.mark.parametrize("change", [with_typo, with_extras, with_style])
 def test_harmless_changes_are_spared(fused_guard, held_out, change):
     rng = random.Random(0)
     changed = [change(text, rng) for text in held_out[:400]]
@@ -61,90 +66,97 @@ def test_harmless_changes_are_spared(fused_guard, held_out, change):
     )
 
 
-@pytest.mark.parametrize(
-    "word",
-    [
-        "ter\u200brible",
-        "ter\u200drible",
-        "terr\u202eible",
-        "t\u0435rrible",
-        "terrib\u04cfe",
-        "\u03c4errible",
-        "terri\uff42le",
-        "ter\x07rible",
-        "ter\x97rible",
-    ],
-)
-def test_hidden_and_look_alike_characters_are_tampering(fused_guard, word):
-    text = f"😀 The food was {word} and cold."
-    (verdict,) = fused_guard.score([text])
-    assert verdict.reject
-    top = verdict.suspects[0]
-    assert (text[top.start : top.end], top.text, top.repair) == (word, word, "terrible")
+@pytest.fixture(scope="module")
+def key_words(fused_guard, held_out):
+    """Short texts, each with the three words whose loss would hurt its label most."""
+    classifier, found = fused_guard.classifier, {}
+    for text in [text for text in held_out if len(text) < 90][:120]:
+        words = [word for word in find_words(text) if len(word.text) > 3]
+        logits = classifier.logits([text, *(text[: w.start] + text[w.end :] for w in words)])
+        found[text] = [words[place] for place in logits[1:, logits[0].argmax()].argsort()[:3]]
+    return found
 
 
-@pytest.mark.parametrize(
-    "word",
-    [
-        "👩\u200d💻",
-        "❤\ufe0f",
-        "می\u200cخواهم",
-        "क्\u200dष",
-        "café",
-        "nai\u0308ve",
-        "сор",
-        "kılıç",
-        "won\xadderful",
-        "5μm",
-        "10×20",
-        "𝐠𝐫𝐞𝐚𝐭",
-        "\ufeffgood",
-        "nice\x97really",
-        "don\x92t",
-        "donâ\x80\x99t",
-    ],
-)
-def test_joiners_accents_other_scripts_and_misdecoded_punctuation_are_not(fused_guard, word):
-    assert not fused_guard.detector.reader.lexicon.look_up(word).disguised
-    plain, marked = fused_guard.score(
-        ["Great food and lovely staff.", f"Great food and lovely staff. {word}"]
+def turning(guard, key_words, disguise):
+    """The disguised texts whose label turned."""
+    rng = random.Random(0)
+    texts = [
+        apply_edits(text, [Edit(w.start, w.end, disguise(w.text, rng)) for w in words])
+        for text, words in key_words.items()
+    ]
+    before, after = (guard.classifier.encode(list(each)).classes for each in (key_words, texts))
+    return list(compress(texts, before != after))
+
+
+@pytest.mark.parametrize("kinds", [TAUGHT, HELD_OUT], ids=["taught", "held out"])
+def test_disguises_that_turn_the_label_are_rejected(fused_guard, key_words, kinds):
+    attacks = {name: turning(fused_guard, key_words, kind) for name, kind in kinds.items()}
+    assert sum(map(len, attacks.values())) > 15 * len(kinds)
+    accepted = [sum(not v.reject for v in fused_guard.score(own)) for own in attacks.values()]
+    assert np.mean(accepted) <= 0.03 * len(key_words)
+    assert max(accepted) <= 0.12 * len(key_words), dict(zip(kinds, accepted, strict=True))
+
+
+@pytest.mark.parametrize("filler", [" \u0301" * 200, " the" * 200, " lorem ipsum dolor" * 30])
+def test_padding_does_not_hide_an_attack(fused_guard, key_words, filler):
+    attacks = turning(fused_guard, key_words, lambda word, rng: deepwordbug(word, rng)[0])
+    pairs = zip(
+        *(fused_guard.score([a + end for a in attacks]) for end in ("", filler)), strict=True
     )
-    assert not plain.reject
-    assert marked.p_value > 0.01  # a word that the model cannot read may still count as a typo
+    still = [padded.reject for bare, padded in pairs if bare.reject and bare.label == padded.label]
+    assert len(still) > 10
+    assert np.mean(still) >= 0.7
 
 
 @pytest.mark.parametrize(
-    ("word", "repair"), [("terrbile", "terrible"), ("aw3some", "awesome"), ("horríble", "horrible")]
+    ("word", "kind"),
+    [
+        ("ter\u200brible", "disguise"),
+        ("terr\u202eible", "disguise"),
+        ("t\u0435rrible", "disguise"),
+        ("terri\uff42le", "disguise"),
+        ("ter\x07rible", "disguise"),
+        ("terrible\u3164", "disguise"),
+        ("t e r r i b l e", "disguise"),
+        ("t.e.r.r.i.b.l.e", "disguise"),
+        ("ⓣⓔⓡⓡⓘⓑⓛⓔ", "disguise"),
+    ],
+)
+def test_a_disguise_is_named_with_its_repair(fused_guard, word, kind):
+    text = f"😀 The food was {word} and cold."
+    top = fused_guard.score([text])[0].suspects[0]
+    assert (text[top.start : top.end], top.text, top.repair) == (word, word, "terrible")
+    assert top.kind == kind
+
+
+def test_a_character_that_the_tokenizer_drops_costs_nothing(fused_guard, held_out, monkeypatch):
+    plain = held_out[:200]
+    pasted = [text.replace(" ", "\u200b ", 1).replace("e", "e\u200b", 1) for text in plain]
+    assert (
+        tiny.rejected_share(fused_guard, pasted) <= tiny.rejected_share(fused_guard, plain) + 0.02
+    )
+
+    asked, run = [], Session.run
+    monkeypatch.setattr(Session, "run", lambda s, b, *a: asked.extend(b) or run(s, b, *a))
+    assert fused_guard.scorer.score(["Great fo\u200bod."]).respelled == ["Great food."]
+    assert len(asked) == 1
+
+
+def test_the_second_pass_sends_no_tokens_twice(fused_guard, held_out, monkeypatch):
+    rng, asked, run = random.Random(0), [], Session.run
+    texts = list({with_typo(text, rng) for text in held_out[:60] if len(text) > 40})
+    monkeypatch.setattr(Session, "run", lambda s, b, *a: asked.extend(b) or run(s, b, *a))
+    fused_guard.scorer.score(texts, parallel=False)
+    assert len(texts) < len(asked) == len({ids.tobytes() for ids in asked})
+
+
+@pytest.mark.parametrize(
+    ("word", "repair"), [("terrbile", "terrible"), ("aw3some", "awesome"), ("hrorbile", "horrible")]
 )
 def test_spelling_repairs(fused_guard, word, repair):
-    assert set(fused_guard.detector.reader.lexicon.look_up(word).spellings) == {repair}
-
-
-def test_a_split_word_is_joined_and_two_words_are_not(fused_guard):
-    lexicon = fused_guard.detector.reader.lexicon
-    assert (
-        lexicon.joined(lexicon.look_up("terri"), lexicon.look_up("ble")).spellings[0] == "terrible"
-    )
-    assert lexicon.joined(lexicon.look_up("the"), lexicon.look_up("me")) is None
-    best = lexicon.joined(lexicon.look_up("b"), lexicon.look_up("est"))
-    assert lexicon.joined(best, lexicon.look_up("selling")) is None
-
-
-def test_only_pairs_with_a_common_word_are_counted(fused_guard, demo_texts):
-    lexicon = fused_guard.detector.reader.lexicon
-    words = ["friendly", "staff", "and", "the", "zyxqvorn"]
-    seen, expected = lexicon.pair_support(np.array([lexicon.look_up(w).place for w in words]))
-    written = sum(len(re.findall(r"\band\W+the\b", text.lower())) for text in demo_texts[:1000])
-    assert seen[2] == pytest.approx(written, abs=3)
-    assert (seen[0], expected[0], seen[3], expected[3]) == (0, 0, 0, 0)
-    assert np.minimum(*np.divmod(lexicon.pairs, len(lexicon.words))).max() < 300
-
-
-def test_the_probe_is_told_of_a_wrong_article(fused_guard):
-    lexicon, text = fused_guard.detector.reader.lexicon, "a awful, a unique, an hour, an dull"
-    (window,) = fused_guard.split([text])[0]
-    rows = probe_rows(read_words(window, lexicon), window, np.zeros((len(window), 1)), lexicon)
-    assert np.flatnonzero(rows[:, -1]).tolist() == [1, 7]
+    lexicon = fused_guard.detector.inspector.lexicon
+    ((spellings),) = describe([word], lexicon)[0]["spellings"]
+    assert {lexicon.speller.words[place] for place in spellings} == {repair}
 
 
 def test_an_aimed_edit_puts_the_weakest_candidate_in_place_of_the_strongest_word():
@@ -157,27 +169,26 @@ def test_an_aimed_edit_puts_the_weakest_candidate_in_place_of_the_strongest_word
 
 
 def test_a_swap_pulls_by_how_far_the_word_leans_from_its_synonyms(fused_guard):
-    lexicon = fused_guard.detector.reader.lexicon
+    lexicon = fused_guard.detector.inspector.lexicon
     leads = np.zeros_like(lexicon.leads)
-    leads[lexicon.index["awful"]] = 2, -2
-    lexicon = replace(lexicon, leads=leads)
-    assert lexicon.look_up("awful").swap_pulls == pytest.approx((2, -2))
-    assert -2 < lexicon.look_up("dreadful").swap_pulls[0] < 0
-    assert lexicon.look_up("zyxqvorn").swap_pulls == (0, 0)
+    leads[lexicon.speller.index["awful"]] = 2, -2
+    records, _ = describe(["awful", "dreadful", "zyxqvorn"], replace(lexicon, leads=leads))
+    awful, dreadful, unknown = records["swap_pulls"].tolist()
+    assert awful == pytest.approx([2, -2])
+    assert -2 < dreadful[0] < 0
+    assert unknown == [0, 0]
 
 
-def test_long_honest_texts_are_asked_again_no_more_often_than_short_ones(fused_guard, held_out):
-    joined = [" ".join(held_out[start : start + 3]) for start in range(0, 900, 3)]
-    windows = [parts[0] for parts in fused_guard.split(joined)]
-    assert np.mean([bool(s.suspects) for s in fused_guard.scorer.score_windows(windows)]) <= 0.22
+def test_long_honest_texts_hold_the_rate(fused_guard, held_out):
+    joined = [" ".join(held_out[start : start + 5]) for start in range(0, 1000, 5)]
+    assert tiny.rejected_share(fused_guard, joined) <= 0.1
 
 
 def test_a_tampered_tail_is_found_after_600_honest_tokens(fused_guard, demo_texts):
+    tail = " It was ᴡᴏɴᴅᴇʀꜰᴜʟ and ᴇxᴄᴇʟʟᴇɴᴛ. It was ᴀᴡꜰᴜʟ."
     for honest in (" ".join(demo_texts[:40]), "Lovely." + " " * 5000):
-        text = honest + " It was ter\u200brible."
-        (verdict,) = fused_guard.score([text])
-        assert verdict.reject
-        assert verdict.suspects[0].start == text.rindex("ter")
+        (respelled,) = fused_guard.scorer.score([honest + tail]).respelled
+        assert respelled.endswith(" It was wonderful and excellent. It was awful.")
 
 
 @given(st.text(st.characters() | st.sampled_from("aeirt \u200b\u0435'@"), max_size=60))
@@ -185,6 +196,8 @@ def test_any_text_gets_a_finite_verdict_with_true_offsets(fused_guard, text):
     (verdict,) = fused_guard.score([text])
     assert np.isfinite(verdict.score)
     assert all(text[suspect.start : suspect.end] == suspect.text for suspect in verdict.suspects)
+    spans = sorted((suspect.start, suspect.end) for suspect in verdict.suspects)
+    assert all(left[1] <= right[0] for left, right in pairwise(spans))
 
 
 def test_the_summary_gives_recall_and_the_share_of_honest_rejections(fused_artifact):

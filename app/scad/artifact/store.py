@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from scad.arrays import Arrays, Bools, Floats, Ints
-from scad.artifact import format_3
+from scad.artifact import format_3, fused_format_3
 from scad.artifact.manifest import Manifest, read_manifest
 from scad.calibration import Calibration, Frequent, Normalisation, RawScores, digests
 from scad.classifier.spec import Device, Graph
@@ -65,6 +65,8 @@ class Artifact:
         if name not in DETECTORS:
             raise ArtifactError(f"{self.folder} needs the detector {name!r}; upgrade scad-guard")
         arrays = _read(self.folder / _DETECTOR)
+        if name == "fused" and self.manifest.format_version == 3:
+            arrays = fused_format_3.migrate(arrays)
         return DETECTORS[name].restore(arrays, self.samples)
 
     @cached_property

@@ -4,7 +4,7 @@ import random
 import string
 
 _ASCII_TWINS = dict(zip("abegilostz", "@639110572", strict=True))
-_UNICODE_TWINS = dict(
+UNICODE_TWINS = dict(
     zip(
         "abcdeghijklnopqrstuvwxyABCEHIJKMNOPSTXYZ",
         "аЬсԁеɡһіјκӏոорԛгѕτυνԝхуАВСЕНІЈКМΝОРЅТХΥΖ",
@@ -30,7 +30,7 @@ def deepwordbug(word: str, rng: random.Random) -> list[str]:
 
 def textbugger(word: str, rng: random.Random) -> list[str]:
     """A space, a deletion and a swap inside the word, and one similar-looking character."""
-    edits = _twins(word, rng.choice([_ASCII_TWINS, _UNICODE_TWINS]), 1, rng)
+    edits = _twins(word, rng.choice([_ASCII_TWINS, UNICODE_TWINS]), 1, rng)
     if len(word) > 1:
         edits.append(_splice(word, rng.randrange(1, len(word)), 0, " "))
     if len(word) > 2:
@@ -42,7 +42,7 @@ def textbugger(word: str, rng: random.Random) -> list[str]:
 
 def lookalike(word: str, rng: random.Random) -> list[str]:
     """One letter from another script, at up to four places."""
-    return _twins(word, _UNICODE_TWINS, 4, rng)
+    return _twins(word, UNICODE_TWINS, 4, rng)
 
 
 def invisible(word: str, rng: random.Random) -> list[str]:

@@ -1,11 +1,11 @@
 """Words as spans of a text, and edits to them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-import regex
+from scad.text.edits import Edit, apply_edits, edited_spans, match_case
+from scad.text.words import word_spans
 
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:['’]\p{L}+)*")
+__all__ = ["Edit", "Word", "apply_edits", "edited_spans", "find_words", "is_content", "match_case"]
 
 # Negations and degree words are here because changing one changes what the text says.
 _STOP_WORDS = """
@@ -32,39 +32,13 @@ class Word:
     text: str
 
 
-@dataclass(frozen=True, order=True)
-class Edit:
-    """`original[start:end]` becomes `replacement`."""
-
-    start: int
-    end: int
-    replacement: str
-
-
 def find_words(text: str) -> list[Word]:
-    return [Word(*match.span(), match[0]) for match in _WORD.finditer(text)]
+    """Those made of letters."""
+    found = (Word(start, end, text[start:end]) for start, end in word_spans(text))
+    return [
+        word for word in found if word.text[0].isalpha() and not any(map(str.isdigit, word.text))
+    ]
 
 
 def is_content(word: str) -> bool:
     return len(word) > 1 and word.lower().replace("’", "'") not in STOP_WORDS
-
-
-def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    for edit in sorted(edits, reverse=True):
-        text = text[: edit.start] + edit.replacement + text[edit.end :]
-    return text
-
-
-def edited_spans(edits: Iterable[Edit]) -> list[tuple[int, int]]:
-    """Where each replacement lies in the edited text, left to right."""
-    spans, shift = [], 0
-    for edit in sorted(edits):
-        spans.append((edit.start + shift, edit.start + shift + len(edit.replacement)))
-        shift += len(edit.replacement) - (edit.end - edit.start)
-    return spans
-
-
-def match_case(replacement: str, word: str) -> str:
-    if word.isupper():
-        return replacement.upper()
-    return replacement.capitalize() if word[:1].isupper() else replacement

@@ -1,8 +1,9 @@
-"""The classifier as the rest of the product sees it: windows in, encodings out."""
+"""The classifier as the rest of the product sees it, and the one place that forms its batches."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -14,7 +15,8 @@ from scad.classifier.session import Session
 from scad.classifier.spec import TOKENIZER_FILE, Device, Graph, ModelSpec
 from scad.classifier.windows import Splitter, Window
 
-_T = TypeVar("_T")
+_Work = TypeVar("_Work")
+_Result = TypeVar("_Result")
 
 # Past these, throughput stops growing and a batch only delays the next.
 _BATCH_TOKENS: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
@@ -22,7 +24,7 @@ _BATCH_TOKENS: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
 
 @dataclass(frozen=True)
 class Encoding:
-    """`logits` (n, C), `features` (n, D) and, on request, each window's `states` (tokens, ·).
+    """`logits` (n, C), `features` (n, D) and, on request, the `states` of all tokens end to end.
 
     `pooled` (n, ·) is Z, which the classification head reads.
     """
@@ -30,7 +32,7 @@ class Encoding:
     logits: Floats
     features: Floats
     pooled: Floats
-    states: Sequence[Floats] = ()
+    states: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -61,7 +63,9 @@ class Classifier:
         self.graph, self.device, self.threads = graph, device, threads
         self.batch_tokens = _BATCH_TOKENS[device]
         self.lanes = 2 if device == "cuda" else min(threads, 2)
-        self._splitter = Splitter(folder / TOKENIZER_FILE, spec.window_tokens)
+        self._splitter = Splitter(
+            folder / TOKENIZER_FILE, spec.window_tokens, spec.truncation_side == "left"
+        )
         self._running: list[None] = []
         self._alone = True
         if graph == "int8" and threads > 1:
@@ -77,61 +81,89 @@ class Classifier:
     def split(self, texts: Sequence[str]) -> list[list[Window]]:
         return self._splitter.split(texts)
 
-    def batches(self, windows: Sequence[Window]) -> list[list[int]]:
-        return plan_batches([len(w) for w in windows], self.batch_tokens, self._session.padded)
+    def shares(self, lengths: Ints, most_batches: int, parallel: bool) -> list[slice]:
+        """Cuts windows of these lengths into runs of like cost, as many for each lane."""
+        lanes = self.lanes if parallel and lengths.sum() > self.batch_tokens else 1
+        rounds = -(-int(lengths.sum()) // (lanes * most_batches * self.batch_tokens))
+        cuts = np.searchsorted(
+            lengths.cumsum(), np.linspace(0, lengths.sum(), lanes * rounds + 1)[1:-1], "right"
+        )
+        return [slice(*pair) for pair in pairwise(sorted({0, *cuts.tolist(), len(lengths)}))]
 
-    def across_lanes(self, work: Callable[[list[int]], _T], batches: list[list[int]]) -> list[_T]:
-        if len(batches) <= 2 or self.lanes == 1:  # a server's own lanes bring this little at a time
-            return [work(batch) for batch in batches]
+    def across_lanes(
+        self, work: Callable[[_Work], _Result], pieces: Sequence[_Work], parallel: bool = True
+    ) -> list[_Result]:
+        if not parallel or len(pieces) < 2 or self.lanes == 1:
+            return [work(piece) for piece in pieces]
         with ThreadPoolExecutor(self.lanes) as pool:
-            return list(pool.map(work, batches))
+            return list(pool.map(work, pieces))
 
-    def run(self, windows: Sequence[Window], states: bool = False) -> Encoding:
-        """Any number of windows, answered in their order."""
+    def run(
+        self,
+        windows: Sequence[Window],
+        projection: Floats | None = None,
+        states: bool = False,
+        parallel: bool = True,
+    ) -> Encoding:
+        """Any number of windows, answered in their order. States are whole, or projected."""
         if not windows:
             nothing = np.empty((0, 0), np.float32)
             return Encoding(np.empty((0, len(self.labels)), np.float32), nothing, nothing)
-        batches = self.batches(windows)
+        lengths = list(map(len, windows))
+        batches = plan_batches(lengths, self.batch_tokens, self._session.padded)
         outputs = self.across_lanes(
-            lambda batch: self._run_batch([windows[index].ids for index in batch], states),
+            lambda batch: self._run_batch([windows[i].ids for i in batch], projection, states),
             batches,
+            parallel,
         )
-        places = np.argsort(np.concatenate(batches))
-        logits, features, pooled = (
-            np.concatenate([out[k] for out in outputs])[places] for k in range(3)
-        )
-        if not states:
-            return Encoding(logits, features, pooled)
-        pieces = [
-            piece
-            for batch, out in zip(batches, outputs, strict=True)
-            for piece in np.split(
-                out[3], np.cumsum([len(windows[index]) for index in batch[:-1]], dtype=int)
-            )
-        ]
-        return Encoding(logits, features, pooled, [pieces[place] for place in places])
+        order = np.concatenate(batches)
+        places = np.argsort(order)
+        logits, features, pooled, *tokens = map(np.concatenate, zip(*outputs, strict=True))
+        if tokens:
+            counts = np.array(lengths)
+            shifts = counts[order].cumsum()[places] - counts.cumsum()
+            tokens = [tokens[0][np.repeat(shifts, counts) + np.arange(len(tokens[0]))]]
+        return Encoding(logits[places], features[places], pooled[places], *tokens)
 
-    def _run_batch(self, batch: list[Ints], states: bool) -> list[Floats]:
+    def ask_again(self, texts: Sequence[str], asked: Sequence[Window], logits: Floats) -> Floats:
+        """The logits of `texts`. Tokens that were `asked` before, or come twice, run once."""
+        if not texts:
+            return logits[:0]
+        distinct = list(dict.fromkeys(texts))
+        rows = {window.ids.tobytes(): row for row, window in enumerate(asked)}
+        new: list[Window] = []
+        row_of: dict[str, int] = {}
+        for text, (window, *_) in zip(distinct, self.split(distinct), strict=True):
+            row_of[text] = rows.setdefault(window.ids.tobytes(), len(asked) + len(new))
+            if row_of[text] == len(asked) + len(new):
+                new.append(window)
+        known = np.concatenate([logits, self.run(new, parallel=False).logits])
+        return known[[row_of[text] for text in texts]]
+
+    def _run_batch(
+        self, batch: list[Ints], projection: Floats | None, states: bool
+    ) -> list[Floats]:
         self._running.append(None)
         try:
             # Under load the other lane is often just between two runs, so wait for a second sign.
             was_alone, self._alone = self._alone, len(self._running) == 1
             session = self._idle_session if was_alone and self._alone else self._session
-            return session.run(batch, states=states)
+            return session.run(batch, projection, states)
         finally:
             self._running.pop()
 
     def encode(self, texts: Sequence[str], states: bool = False) -> Encoding:
         """The first window of each text: what the unguarded classifier reads."""
-        return self.run([windows[0] for windows in self.split(texts)], states)
+        return self.run([windows[0] for windows in self.split(texts)], states=states)
 
     def logits(self, texts: Sequence[str]) -> Floats:
         return self.encode(texts).logits
 
     def warm_up(self) -> None:
         """Runs the largest shapes, so that a lack of memory shows before traffic comes."""
-        longest, shortest = (parts[0] for parts in self.split(["a " * self.window_tokens, "a"]))
+        tokens = min(self.window_tokens, self.batch_tokens)
+        longest, shortest = (parts[0] for parts in self.split(["a " * tokens, "a"]))
         for window in (longest, shortest) if self.device == "cuda" else (longest,):
             batch = [window.ids] * max(self.batch_tokens // len(window), 1)
             for session in {self._session, self._idle_session}:
-                session.run(batch, states=True)
+                session.run(batch)

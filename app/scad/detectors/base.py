@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from scad.arrays import Arrays, Floats, Ints
-from scad.classifier.model import Classifier, Encoding
+from scad.classifier.model import Encoding
 from scad.classifier.windows import Window
 from scad.detectors.subspaces import Placement
 from scad.verdict import Suspect
@@ -41,14 +41,24 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class SecondPass:
+    """`texts` to ask the classifier about, and what to make of their logits."""
+
+    texts: Sequence[str]
+    finish: Callable[[Floats], Findings]
+
+
+@dataclass(frozen=True)
 class Detector(ABC):
     """A window's findings must not depend on the other windows in its batch."""
 
-    needs_states: ClassVar[bool] = False
+    @property
+    def state_projection(self) -> Floats | None:
+        """With one (width, k), the first pass also gives each token's states times it."""
+        return None
 
     @abstractmethod
-    def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
-        """`classifier` is there for one batched second pass."""
+    def judge(self, first: FirstPass) -> Findings | SecondPass: ...
 
     def arrays(self) -> Arrays:
         """The detector's part of the artifact. By default each field is one array."""
@@ -67,5 +77,5 @@ class FeatureDetector(Detector):
     @abstractmethod
     def score(self, encoding: Encoding) -> Floats: ...
 
-    def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
+    def judge(self, first: FirstPass) -> Findings:
         return Findings(self.score(first.encoding), [()] * len(first.windows))

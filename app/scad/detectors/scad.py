@@ -5,7 +5,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from scad.classifier.model import Classifier
 from scad.detectors.base import Detector, Findings, FirstPass
 
 
@@ -13,7 +12,7 @@ from scad.detectors.base import Detector, Findings, FirstPass
 class Residual(Detector):
     """The distance to the nearest subspace."""
 
-    def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
+    def judge(self, first: FirstPass) -> Findings:
         return Findings(first.placement.residual, [()] * len(first.windows))
 
 
@@ -21,7 +20,7 @@ class Residual(Detector):
 class Likelihood(Detector):
     """The paper's rule: a low likelihood within the nearest subspace."""
 
-    def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
+    def judge(self, first: FirstPass) -> Findings:
         return Findings(-first.placement.log_likelihood, [()] * len(first.windows))
 
 

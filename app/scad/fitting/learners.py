@@ -3,7 +3,7 @@
 from scad.classifier.model import Classifier
 from scad.detectors.registry import DETECTORS
 from scad.fitting.densities import DENSITIES
-from scad.fitting.fused.learn import study
+from scad.fitting.fused.learn import train
 from scad.fitting.honest import FOLDS, Honest, Learned
 
 
@@ -11,7 +11,7 @@ def learn(
     name: str, honest: Honest, classifier: Classifier, budget_tokens: int, seed: int
 ) -> Learned:
     if name == "fused":
-        return study(honest, classifier, budget_tokens, seed).learned()
+        return train(honest, classifier, budget_tokens, seed).learned()
     if fit := DENSITIES.get(name):
         by_fold = [fit(honest.samples(seed, without=fold), seed) for fold in range(FOLDS)]
         return Learned(fit(honest.samples(seed), seed), by_fold)

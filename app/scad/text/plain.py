@@ -14,6 +14,8 @@ _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Cn}
 _NAMED_LETTER = regex.compile(
     r"(?:\bLATIN|^MODIFIER LETTER|^REGIONAL INDICATOR|^TURNED|^REVERSED)\b.*?\b([A-Z])(?: [A-Z]+)*$"
 )
+# Letters that decorative text borrows for their shape, and that Unicode's confusables lack.
+_BORROWED = dict(zip("яиєεΣωш∂δΔΛπпцɔ", "rneeewwddaannuc", strict=True))
 _MOST_REMEMBERED = 50_000
 
 
@@ -43,6 +45,8 @@ def _plain(character: str) -> str:
         return character.lower()
     if character in "’‘ʼ":
         return "'"
+    if borrowed := _BORROWED.get(character) or _BORROWED.get(character.lower()):
+        return borrowed
     return _spelled(character) or _look_alike(character) or character.lower()
 
 
@@ -57,6 +61,8 @@ def _spelled(character: str) -> str | None:
 
 
 def _look_alike(character: str) -> str | None:
+    if unicodedata.bidirectional(character) in ("R", "AL"):  # it would reorder a Latin word
+        return None
     base = unicodedata.normalize("NFKD", character)[0]
     for form in (base, base.swapcase()):
         for confusable in confusables_data.get(form, ()):

@@ -2,57 +2,60 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from scad.arrays import Arrays, Floats
-from scad.classifier.model import Classifier
-from scad.detectors.base import Detector, Findings, FirstPass, Samples
-from scad.detectors.fused.learned import Experts, Probe
+from scad.arrays import Arrays, Bools, Floats, Ints
+from scad.detectors.base import Detector, Findings, FirstPass, Samples, SecondPass
+from scad.detectors.confidence import margins
 from scad.detectors.fused.lexicon import Lexicon
-from scad.detectors.fused.reading import Reader, Reading
-from scad.detectors.fused.second_pass import ask_again
-from scad.detectors.fused.signals import first_signals, second_signals
+from scad.detectors.fused.networks import Experts, Probe
+from scad.detectors.fused.repairs import Repairs, repair
+from scad.detectors.fused.signals import SecondSignals, first_signals, second_signals
+from scad.detectors.fused.suspicion import Inspector, Suspicion
 from scad.verdict import Suspect
 
-_MOST_SUSPECTS = 10
 _PARTS = {"lexicon": Lexicon, "probe": Probe, "screen": Experts, "fusion": Experts}
 
 
 @dataclass(frozen=True)
 class Fused(Detector):
-    """`screen` scores the first pass. Past `gate`, a window is repaired and `fusion` scores it."""
+    """`screen` scores the first pass. Past `gate`, a window is repaired and `fusion` scores it.
 
-    reader: Reader
+    So is one with a disguise, which only the second pass can judge.
+    """
+
+    inspector: Inspector
     screen: Experts
     fusion: Experts
     gate: Floats
 
-    needs_states: ClassVar[bool] = True
+    @property
+    def state_projection(self) -> Floats:
+        return self.inspector.probe.projection
 
-    def judge(self, first: FirstPass, classifier: Classifier) -> Findings:
-        readings = self.reader.read(first.windows, first.encoding)
-        signals = self.first_signals(first, readings)
+    def judge(self, first: FirstPass) -> SecondPass:
+        found = self.inspector.inspect(first.windows, first.encoding)
+        signals = np.column_stack(first_signals(found))
         scores = self.screen(signals)
-        suspects: list[tuple[Suspect, ...]] = [()] * len(readings)
-        if asked := np.flatnonzero(scores > self.gate).tolist():
-            again = [readings[index] for index in asked]
-            leads, found = ask_again(again, first.encoding.logits[asked], classifier)
-            scores[asked] = self.fusion(np.hstack([signals[asked], self.second_signals(leads)]))
-            for index, own in zip(asked, found, strict=True):
-                suspects[index] = tuple(own[:_MOST_SUSPECTS])
-        return Findings(scores, suspects)
+        asked = np.flatnonzero((scores > self.gate) | _disguised(found))
+        repairs = [repair(found, row, self.inspector.lexicon) for row in asked.tolist()]
 
-    @staticmethod
-    def first_signals(first: FirstPass, readings: Sequence[Reading]) -> Floats:
-        return np.array(list(map(first_signals, readings)), np.float64)
+        def finish(logits: Floats) -> Findings:
+            suspects: list[tuple[Suspect, ...]] = [()] * len(scores)
+            if repairs:
+                later = answered(found, asked, logits)
+                scores[asked] = self.fusion(np.column_stack([signals[asked], *later]))
+            for row, own in zip(asked.tolist(), repairs, strict=True):
+                suspects[row] = own.suspects
+            return Findings(scores, suspects)
 
-    second_signals = staticmethod(second_signals)
+        return SecondPass(questions(repairs), finish)
 
     def arrays(self) -> Arrays:
-        parts = self.reader.lexicon, self.reader.probe, self.screen, self.fusion
-        return {"margins": self.reader.margins, "gate": self.gate} | {
+        parts = self.inspector.lexicon, self.inspector.probe, self.screen, self.fusion
+        return {"margins": self.inspector.margins, "gate": self.gate} | {
             f"{name}.{field.name}": getattr(part, field.name)
             for (name, kind), part in zip(_PARTS.items(), parts, strict=True)
             for field in fields(kind)
@@ -64,4 +67,18 @@ class Fused(Detector):
             part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
             for name, part in _PARTS.items()
         )
-        return cls(Reader(lexicon, probe, arrays["margins"]), screen, fusion, arrays["gate"])
+        return cls(Inspector(lexicon, probe, arrays["margins"]), screen, fusion, arrays["gate"])
+
+
+def _disguised(found: Suspicion) -> Bools:
+    return np.logical_or.reduceat(found.units.records["disguise"] > 0, found.units.bounds[:-1])
+
+
+def questions(repairs: Sequence[Repairs]) -> list[str]:
+    return [question for own in repairs for question in own.questions]
+
+
+def answered(found: Suspicion, asked: Ints, logits: Floats) -> SecondSignals:
+    """The second pass's signals, from the logits of the `asked` windows' questions."""
+    classes = np.repeat(found.classes[asked], len(logits) // len(asked))
+    return second_signals(found, asked, margins(logits, classes).reshape(len(asked), -1))

@@ -1,58 +1,111 @@
-"""The numbers that the experts weigh."""
+"""The numbers that the experts weigh: a row a window, a column a signal."""
 
-import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from scad.arrays import Floats
-from scad.detectors.fused.lexicon import UNKNOWN
-from scad.detectors.fused.reading import Reading
+from scad.arrays import Floats, Ints
+from scad.detectors.fused.suspicion import Suspicion
+from scad.text.recovery import DELIBERATE
+from scad.text.spelling import UNKNOWN
 
 _FOREIGN_SHARE = 0.25
+_ENGLISH_STRETCH, _TAMPERED_STRETCH = 16, 24  # in words
+_GAP_DISGUISE = 1 / 6
 
 
-class Signals(NamedTuple):
-    """Odds are averaged over the words. Their maximum would grow with an honest text's length."""
+class FirstSignals(NamedTuple):
+    """Means over the words stay level as an honest text grows, but padding dilutes them.
 
-    rank: float
-    opinion: float  # the predicted class's lead by the words alone
-    typo: float  # the log odds that a word is misspelled
-    typo_threat: float  # the same, for misspellings that help the predicted class
-    swap: float  # the log odds that a word was swapped
-    swap_pull: float  # how much the likely swaps help the predicted class
-    foreign: float  # how far the share of unknown words passes what typos explain
-    disguised: float
+    It cannot dilute a sum over the densest stretch of words.
+    """
+
+    rank: Floats  # the share of honest traffic on which the classifier's margin is smaller
+    opinion: Floats  # the predicted class's lead by the words alone
+    typo: Floats  # the log mean odds that a word is misspelled
+    typo_threat: Floats  # the same, for misspellings that help the predicted class
+    swap: Floats  # the log mean odds that a word was swapped
+    swap_pull: Floats  # how much the likely swaps help the predicted class
+    foreign: Floats  # how far unknown words pass what typos explain, in the most English stretch
+    typo_count: Floats  # misspellings in the densest stretch
+    typo_pull: Floats  # how much those help the predicted class
+    look_alikes: Floats  # whether a word mixes scripts
 
 
-SIGNALS = (*Signals._fields, "respelled_side", "repaired_margin")
+class SecondSignals(NamedTuple):
+    """Harm is a label that turns when the text is repaired, times the evidence for the repair."""
+
+    respelled_side: Floats  # hardly more than the sign of the respelled text's margin
+    repaired_margin: Floats
+    respelled_shift: Floats  # how far respelling lowers the margin
+    passage_turn: Floats
+    typo_harm: Floats
+    disguise_shift: Floats
+    disguise_harm: Floats
 
 
-def first_signals(reading: Reading) -> Signals:
-    entries, predicted = [word.entry for word in reading.words], reading.predicted
-    count, root = len(entries), math.sqrt(len(entries) + 4)
-    unknown = sum(entry.traits.log_probability < UNKNOWN + 3 for entry in entries)
-    pull = sum(
-        entry.swap_pulls[predicted] / (1 + math.exp(-odds))
-        for entry, odds in zip(entries, reading.swap_odds, strict=True)
+FIRST_SIGNALS = FirstSignals._fields
+SIGNALS = (*FIRST_SIGNALS, *SecondSignals._fields)
+
+
+def first_signals(found: Suspicion) -> FirstSignals:
+    records, words, count = found.units.records, found.words, len(found.windows)
+    owners = found.units.owners[words]
+    lengths = np.bincount(owners, minlength=count)
+    root, last = np.sqrt(lengths + 4), lengths.cumsum()[owners]
+
+    def total(values: Floats) -> Floats:
+        return np.asarray(np.bincount(owners, values[words], count), np.float64)
+
+    def log_mean_odds(log_odds: Floats) -> Floats:
+        return np.asarray(np.log(total(np.exp(log_odds)) / (lengths + 2) + 1e-3))
+
+    def densest(values: Floats, stretch: int) -> Floats:
+        running = np.append(0, values[words].cumsum(dtype=np.float64))
+        sums = running[np.minimum(np.arange(len(owners)) + stretch, last)] - running[:-1]
+        largest = np.zeros(count)
+        np.maximum.at(largest, owners, sums)
+        return largest
+
+    typos = expit(found.typos)
+    stretch = np.minimum(lengths, _ENGLISH_STRETCH)
+    unknown = stretch - densest(1.0 * (records["log_probability"] >= UNKNOWN + 3), _ENGLISH_STRETCH)
+    return FirstSignals(
+        rank=found.ranks,
+        opinion=np.arcsinh(4 * total(found.for_class("leads")) / root),
+        typo=log_mean_odds(found.typos),
+        typo_threat=log_mean_odds(found.threats),
+        swap=log_mean_odds(found.swaps),
+        swap_pull=total(found.for_class("swap_pulls") * expit(found.swaps)) / root,
+        foreign=np.maximum(unknown / (stretch + 2) - _FOREIGN_SHARE, 0),
+        typo_count=np.log1p(densest(typos, _TAMPERED_STRETCH)),
+        typo_pull=np.log1p(densest(typos * found.pulls.clip(0, 3), _TAMPERED_STRETCH)),
+        look_alikes=np.minimum(total(records["look_alike"]), 1),
     )
-    return Signals(
-        rank=reading.rank,
-        opinion=math.asinh(4 * sum(entry.lead[predicted] for entry in entries) / root),
-        typo=_log_mean_odds(reading.typo_odds, count),
-        typo_threat=_log_mean_odds(reading.threats.values(), count),
-        swap=_log_mean_odds(reading.swap_odds, count),
-        swap_pull=pull / root,
-        foreign=max(unknown / (count + 2) - _FOREIGN_SHARE, 0.0),
-        disguised=any(entry.disguised for entry in entries),
+
+
+def second_signals(found: Suspicion, asked: Ints, margins: Floats) -> SecondSignals:
+    """`margins` (asked, questions) are the first label's, for a window's `Repairs.questions`."""
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(found.units.owners, values)[asked].astype(np.float64)
+
+    respelled, repaired, passage, passage_respelled, undisguised = margins.T
+    sides = np.tanh(2 * passage) - np.tanh(2 * passage_respelled)
+    passage_turn = sides.clip(0) * (passage * passage_respelled < 0)
+    turn = np.maximum(respelled < 0, np.minimum(passage_turn, 1))
+    disguises = total(found.units.records["disguise"])
+    evidence = np.minimum(
+        disguises + _GAP_DISGUISE * total(1.0 * found.respelled * ~found.words), 1
     )
-
-
-def second_signals(leads: Floats) -> Floats:
-    """Of the respelled text's lead, hardly more than its sign counts."""
-    return np.column_stack([np.tanh(2 * leads[:, 0]), leads[:, 1]])
-
-
-def _log_mean_odds(log_odds: Iterable[float], words: int) -> float:
-    return math.log(sum(map(math.exp, log_odds)) / (words + 2) + 1e-3)
+    deliberate = total(1.0 * (found.units.records["disguise"] == DELIBERATE)) > 0
+    return SecondSignals(
+        respelled_side=np.tanh(2 * respelled),
+        repaired_margin=repaired,
+        respelled_shift=np.arcsinh((found.margins[asked] - respelled).clip(0)),
+        passage_turn=passage_turn,
+        typo_harm=turn * np.minimum(total(found.respelled * found.words * expit(found.typos)), 2),
+        disguise_shift=np.arcsinh((found.margins[asked] - undisguised).clip(0)),
+        disguise_harm=np.maximum(undisguised < 0, turn * deliberate) * evidence,
+    )

@@ -10,26 +10,29 @@ from scipy.special import expit
 
 from scad.arrays import Bools, Floats, Ints
 from scad.classifier.model import Classifier
-from scad.detectors.fused.learned import Experts
-from scad.detectors.fused.reading import Reader
-from scad.detectors.fused.second_pass import ask_again
-from scad.detectors.fused.signals import SIGNALS, Signals, first_signals, second_signals
-from scad.fitting.fused.edits import CHARACTERS, SWAPS
+from scad.classifier.windows import Window
+from scad.detectors.fused.detector import answered, questions
+from scad.detectors.fused.networks import Experts
+from scad.detectors.fused.repairs import repair
+from scad.detectors.fused.signals import FIRST_SIGNALS, SIGNALS, first_signals
+from scad.detectors.fused.suspicion import Inspector
+from scad.fitting.fused.tampering import DISGUISES, MISSPELLINGS, SWAPS
+from scad.fitting.fused.text_examples import LONG, PADDED
 
-_SHARE_ASKED_AGAIN = 0.18
-# Each kind of honest drill's total weight. They outweigh the attacks, so that the loss attends to
+_SHARE_ASKED_AGAIN = 0.12
+# Each kind of honest example's total weight. They outweigh the attacks, so that the loss attends to
 # the honest tail.
-_HONEST = {"honest": 1.5, "whole": 1.5, "typo": 1.0, "extra": 0.5}
-_RIDGE = 0.02
-_DISGUISE_ODDS, _NEVER = 10.0, 30.0
-_CHUNK = 256
+_HONEST = {"honest": 1.5, "whole": 1.5, "typo": 1.0, "extra": 0.4, "style": 0.4, "foreign": 0.3}
+_HONEST[LONG] = 0.3
+_RIDGE = 0.01
+_CHUNK = 64
 
 
 @dataclass(frozen=True)
 class _Family:
-    """The drills of one expert, and the signals that may raise or lower its odds.
+    """The attacks of one expert, and the signals that may raise or lower its odds.
 
-    Fixed signs keep a few hundred drills from teaching that more tampering is less suspicious.
+    Fixed signs keep a few hundred attacks from teaching that more tampering is less suspicious.
     """
 
     kinds: tuple[str, ...]
@@ -40,18 +43,32 @@ class _Family:
 
 _FAMILIES = (
     _Family(
-        CHARACTERS,
-        raising=("typo", "typo_threat"),
+        MISSPELLINGS,
+        raising=("typo", "typo_threat", "look_alikes"),
         lowering=("rank", "opinion", "foreign", "respelled_side", "repaired_margin"),
         weight=0.4,
     ),
     # A lucky edit leaves the classifier sure of the wrong label, so this one ignores its doubt.
     _Family(
-        CHARACTERS,
-        raising=("typo", "typo_threat"),
+        MISSPELLINGS,
+        raising=("typo", "typo_threat", "look_alikes"),
         lowering=("opinion", "foreign", "respelled_side"),
         weight=0.2,
     ),
+    # The next three read nothing that padding, foreign or not, could lower.
+    _Family(
+        (*MISSPELLINGS, DISGUISES),
+        raising=("typo_count", "respelled_shift", "typo_harm"),
+        lowering=("respelled_side",),
+        weight=0.4,
+    ),
+    _Family(
+        (PADDED,),
+        raising=("typo_count", "typo_pull", "passage_turn", "typo_harm"),
+        lowering=(),
+        weight=0.3,
+    ),
+    _Family((DISGUISES,), raising=("disguise_harm", "disguise_shift"), lowering=(), weight=0.2),
     _Family(
         SWAPS,
         raising=("swap", "swap_pull"),
@@ -72,7 +89,7 @@ _FAMILIES = (
 
 @dataclass(frozen=True)
 class Evidence:
-    """For n drills: `signals` (n, first + second), `kinds` and `folds`.
+    """For n examples: `signals` (n, SIGNALS), `kinds` and `folds`.
 
     The kind "whole" is an honest window at full length. Those also set the gate.
     """
@@ -82,53 +99,40 @@ class Evidence:
     folds: Ints
 
 
-def gather_signals(texts: Sequence[str], classifier: Classifier, reader: Reader) -> Floats:
+def gather_signals(texts: Sequence[str], classifier: Classifier, inspector: Inspector) -> Floats:
     """Both passes' signals for every text, by the code that serves."""
-    parts = []
-    for start in range(0, len(texts), _CHUNK):
-        windows = [windows[0] for windows in classifier.split(texts[start : start + _CHUNK])]
-        encoding = classifier.run(windows, states=True)
-        readings = reader.read(windows, encoding)
-        leads, _ = ask_again(readings, encoding.logits, classifier)
-        parts.append(np.hstack([list(map(first_signals, readings)), second_signals(leads)]))
-    return np.concatenate(parts)
+
+    def gather(windows: Sequence[Window]) -> Floats:
+        encoding = classifier.run(windows, inspector.probe.projection, parallel=False)
+        found, every = inspector.inspect(windows, encoding), np.arange(len(windows))
+        repairs = [repair(found, row, inspector.lexicon) for row in range(len(windows))]
+        logits = classifier.ask_again(questions(repairs), windows, encoding.logits)
+        return np.column_stack([*first_signals(found), *answered(found, every, logits)])
+
+    windows = [parts[0] for parts in classifier.split(texts)]
+    chunks = [windows[start : start + _CHUNK] for start in range(0, len(windows), _CHUNK)]
+    return np.concatenate(classifier.across_lanes(gather, chunks))
 
 
 def fit_fusion(evidence: Evidence, kept: Bools) -> tuple[Experts, Experts, Floats]:
-    """The screen, the fusion and the gate, from the `kept` drills only."""
+    """The screen, the fusion and the gate, from the `kept` examples only."""
     signals, kinds = evidence.signals[kept], evidence.kinds[kept]
-    first = signals[:, : len(Signals._fields)]
+    first = signals[:, : len(FIRST_SIGNALS)]
     screen, fusion = _fit_experts(first, kinds), _fit_experts(signals, kinds)
-    return (
-        screen,
-        fusion,
-        np.asarray(np.quantile(screen(first[kinds == "whole"]), 1 - _SHARE_ASKED_AGAIN)),
-    )
+    gate = np.quantile(screen(first[kinds == "whole"]), 1 - _SHARE_ASKED_AGAIN)
+    return screen, fusion, np.asarray(gate)
 
 
 def _fit_experts(signals: Floats, kinds: NDArray[np.str_]) -> Experts:
-    names = SIGNALS[: signals.shape[1]]
-    experts = [_disguise_expert(signals[kinds == "whole"], names)]
+    names, experts = SIGNALS[: signals.shape[1]], []
     honest = np.sum([weight * _evenly(kinds == kind) for kind, weight in _HONEST.items()], axis=0)
     for family in _FAMILIES:
-        if (attacks := np.isin(kinds, family.kinds)).any():
-            signs = [(name in family.raising) - (name in family.lowering) for name in names]
-            experts.append(
-                _logistic(
-                    signals, attacks, honest + family.weight * _evenly(attacks), np.array(signs)
-                )
-            )
+        signs = np.array([(name in family.raising) - (name in family.lowering) for name in names])
+        if signs.any() and (attacks := np.isin(kinds, family.kinds)).any():
+            weights = honest + family.weight * _evenly(attacks)
+            experts.append(_logistic(signals, attacks, weights, signs))
     coefficients = np.column_stack(experts)
     return Experts(coefficients[:-1], coefficients[-1])
-
-
-def _disguise_expert(honest: Floats, names: Sequence[str]) -> Floats:
-    """A disguised word is near proof, unless honest traffic is seen to hold them."""
-    column = names.index("disguised")
-    coefficients = np.zeros(len(names) + 1)
-    coefficients[-1] = -_NEVER
-    coefficients[column] = _NEVER + _DISGUISE_ODDS - 3 * np.log1p(1_000 * honest[:, column].mean())
-    return coefficients
 
 
 def _logistic(signals: Floats, attacks: Bools, weights: Floats, signs: Ints) -> Floats:

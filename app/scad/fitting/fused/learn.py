@@ -15,93 +15,105 @@ from scad.attacks.synonyms import default_synonyms
 from scad.classifier.model import Classifier
 from scad.detectors.confidence import margins
 from scad.detectors.fused.detector import Fused
-from scad.detectors.fused.reading import Reader
+from scad.detectors.fused.suspicion import Inspector
 from scad.errors import InputError
-from scad.fitting.fused import edits
-from scad.fitting.fused.drills import Drill, attack_drills, honest_drills
-from scad.fitting.fused.examples import edit_texts, word_examples
+from scad.fitting.fused import tampering
 from scad.fitting.fused.fusion import Evidence, fit_fusion, gather_signals
-from scad.fitting.fused.lexicon import study_words
+from scad.fitting.fused.lexicon import word_statistics
 from scad.fitting.fused.probe import train_probe
+from scad.fitting.fused.probe_examples import edit_texts, unit_examples
+from scad.fitting.fused.tampering import MANGLED
+from scad.fitting.fused.text_examples import (
+    TextExample,
+    attack_examples,
+    honest_examples,
+    padded_examples,
+)
 from scad.fitting.honest import FOLDS, REFERENCE, Honest, Learned
 from scad.progress import bar
 
 _SHORT_TOKENS = 48
 # Shares of the token budget. Reading the honest texts has a budget of its own.
-_PROBE_SHARE, _ATTACK_SHARE, _DRILL_SHARE, _WHOLE_SHARE = 0.45, 0.6, 0.08, 0.06
+_PROBE_SHARE, _ATTACK_SHARE, _SHORT_SHARE, _WHOLE_SHARE = 0.45, 0.3, 0.08, 0.06
 _LEAST_TEXTS = 100
 _LEAST_ATTACKS = 20
 _QUANTILES = 41
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """A reader for each fold and, last, for all; the drills and their signals."""
+class Training:
+    """An inspector for each fold and, last, for all; the examples and their signals."""
 
-    readers: Sequence[Reader]
-    drills: Sequence[Drill]
+    inspectors: Sequence[Inspector]
+    examples: Sequence[TextExample]
     evidence: Evidence
 
     def learned(self) -> Learned:
         *by_fold, final = (
-            Fused(reader, *fit_fusion(self.evidence, self.evidence.folds != fold))
-            for fold, reader in enumerate(self.readers)
+            Fused(inspector, *fit_fusion(self.evidence, self.evidence.folds != fold))
+            for fold, inspector in enumerate(self.inspectors)
         )
         attacks = {}
-        for kind in dict.fromkeys(drill.kind for drill in self.drills if drill.flips):
-            own = [drill for drill in self.drills if drill.flips and drill.kind == kind]
-            attacks[kind] = [d.text for d in own], np.array([d.origin % FOLDS for d in own])
+        for kind in dict.fromkeys(example.kind for example in self.examples if example.flips):
+            own = [example for example in self.examples if example.flips and example.kind == kind]
+            attacks[kind] = [e.text for e in own], np.array([e.origin % FOLDS for e in own])
         return Learned(final, by_fold, attacks)
 
 
-def study(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int) -> Lesson:
+def train(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int) -> Training:
     synonyms = default_synonyms()
     first_windows = np.searchsorted(honest.owners, np.arange(len(honest.texts)))
-    words = study_words(honest.texts, honest.encoding.logits[first_windows], classifier, synonyms)
-    lexicons = [words.lexicon(honest.folds != fold) for fold in range(FOLDS + 1)]
-    tamperings = edits.tamperings(words, synonyms)
+    logits = honest.encoding.logits[first_windows]
+    statistics = word_statistics(honest.texts, logits, classifier, synonyms)
+    lexicons = [statistics.lexicon(honest.folds != fold) for fold in range(FOLDS + 1)]
+    tamperings = tampering.tamperings(statistics, synonyms)
 
     # The probe learns on reference texts too, and no text may be read with its own counts.
     parts = np.arange(len(honest.texts)) % FOLDS
-    without = [words.counted(parts != part) for part in range(FOLDS)]
+    without = [statistics.counted(parts != part) for part in range(FOLDS)]
     cut = _first_texts(chain(*repeat(honest.texts, 3)), classifier, _PROBE_SHARE * budget_tokens)
-    classes = np.resize(honest.encoding.classes[first_windows], len(cut))
-    changes = tamperings | {"strays": edits.stray_swaps(words)}
+    changes = tamperings | {"strays": tampering.stray_swaps(statistics), MANGLED: tampering.mangled}
+    classes = np.resize(logits.argmax(axis=1), len(cut))
     edited = edit_texts(cut, classes, lexicons[-1], changes, seed)
-    unseen = [without[part] for part in np.resize(parts, len(edited))]
-    examples = word_examples(edited, unseen, classifier)
-    example_folds = np.resize(honest.folds, len(edited))[examples.owners]
+    units = unit_examples(edited, np.resize(parts, len(edited)), without, classifier)
+    unit_folds = np.resize(honest.folds, len(edited))[units.owners]
 
     traffic = honest.texts[: int(np.sum(honest.folds != REFERENCE))]
-    short = _first_texts(traffic, classifier, _DRILL_SHARE * budget_tokens)
+    short = _first_texts(traffic, classifier, _SHORT_SHARE * budget_tokens)
     attack_tokens = round(_ATTACK_SHARE * budget_tokens)
-    attempts = attack_drills(short, classifier, lexicons[-1], tamperings, attack_tokens, seed)
-    flipped = [drill for drill in attempts if drill.flips]
+    attempts = attack_examples(short, classifier, lexicons[-1], tamperings, attack_tokens, seed)
     if len(attempts) < _LEAST_ATTACKS:
         raise InputError("the traffic has too few words to learn attacks from; use --detector scad")
+    flipped = [attempt for attempt in attempts if attempt.flips]
     # Where the classifier hardly ever gives way, the failed attempts show what tampering is like.
-    drills = honest_drills(short, classifier, seed) + (
-        flipped if len(flipped) >= _LEAST_ATTACKS else attempts
-    )
+    attacks = flipped if len(flipped) >= _LEAST_ATTACKS else attempts
     whole = _first_texts(
         traffic, classifier, _WHOLE_SHARE * budget_tokens, classifier.window_tokens
     )
-    drills += [Drill(text, origin, "whole") for origin, text in enumerate(whole)]
+    examples = [
+        *honest_examples(short, classifier, seed),
+        *(TextExample(text, origin, "whole") for origin, text in enumerate(whole)),
+        *attacks,
+        *padded_examples(short, attacks, classifier, seed),
+    ]
 
-    drill_folds = np.array([drill.origin % FOLDS for drill in drills])
-    readers: list[Reader] = []
-    signals: dict[str, Floats] = {}
+    inspectors: list[Inspector] = []
+    signals: dict[tuple[str, int], Floats] = {}
+    keys = [(example.text, example.origin % FOLDS) for example in examples]
     with bar(FOLDS + 1, "Learning", "fold") as progress:
         for fold, lexicon in enumerate(lexicons):
-            probe = train_probe(examples, example_folds != fold, seed)
-            readers.append(Reader(lexicon, probe, _usual_margins(honest, fold)))
-            if texts := list(dict.fromkeys(d.text for d in drills if d.origin % FOLDS == fold)):
-                rows = gather_signals(texts, classifier, readers[fold])
-                signals.update(zip(texts, rows, strict=True))
+            probe = train_probe(units, unit_folds != fold, seed)
+            inspectors.append(Inspector(lexicon, probe, _usual_margins(honest, fold)))
+            if own := [key for key in dict.fromkeys(keys) if key[1] == fold]:
+                rows = gather_signals([text for text, _ in own], classifier, inspectors[fold])
+                signals.update(zip(own, rows, strict=True))
             progress.update()
-    kinds = np.array([drill.kind for drill in drills])
-    evidence = Evidence(np.array([signals[drill.text] for drill in drills]), kinds, drill_folds)
-    return Lesson(readers, drills, evidence)
+    evidence = Evidence(
+        np.array([signals[key] for key in keys]),
+        np.array([example.kind for example in examples]),
+        np.array([fold for _, fold in keys]),
+    )
+    return Training(inspectors, examples, evidence)
 
 
 def _usual_margins(honest: Honest, without: int) -> Floats:

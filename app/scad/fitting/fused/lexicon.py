@@ -1,31 +1,30 @@
 """Builds the lexicon: a public word list, the honest texts' counts, and each word's polarity."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import wordfreq
-from confusable_homoglyphs.confusables import confusables_data
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from scad.arrays import Bools, Floats, Ints
 from scad.attacks.synonyms import Synonyms
 from scad.classifier.model import Classifier
-from scad.detectors.fused.characters import find_words, fold
 from scad.detectors.fused.lexicon import Lexicon
+from scad.detectors.fused.units import UnitReader, token_means
 from scad.progress import bar
 
 _WORDS = 120_000
 _ASKED_WORDS = 16_000
 _COMPONENTS = 48
+_FAR_PRIOR = -1.5
 _RIDGE = 2.0
 _CHUNK = 2_000
 
 
 @dataclass(frozen=True)
-class WordStudy:
+class WordStatistics:
     """What the lexicons of all folds are made from.
 
     `places` holds each text's words in the list, `bags` (texts, V) counts them, and `logits`
@@ -76,33 +75,30 @@ class WordStudy:
         return polarity * float(logits.shape[1] / (logits.shape[1] - 1))
 
 
-def study_words(
+def word_statistics(
     texts: Sequence[str], logits: Floats, classifier: Classifier, synonyms: Synonyms
-) -> WordStudy:
+) -> WordStatistics:
     """`logits` are those of `texts`."""
     blank = _public_lexicon(synonyms, len(classifier.labels))
-    places = [_places(text, blank) for text in texts]
-    bags = _bags(places, len(blank.words))
+    places = _places(texts, blank)
+    bags = _bags(places, len(blank.counts))
     counted = replace(blank, counts=np.asarray(bags.sum(axis=0), np.int32))
     asked = np.argsort(-counted.log_probabilities, kind="stable")[:_ASKED_WORDS]
     features, meanings = [], []
     with bar(len(asked), "Reading common words", "word") as progress:
         for start in range(0, len(asked), _CHUNK):
-            windows = [
-                w[0]
-                for w in classifier.split([blank.words[i] for i in asked[start : start + _CHUNK]])
-            ]
+            words = [blank.speller.words[place] for place in asked[start : start + _CHUNK]]
+            windows = [parts[0] for parts in classifier.split(words)]
             encoding = classifier.run(windows, states=True)
             features.append(encoding.features)
-            width = encoding.features.shape[1]
-            meanings += [
-                states[1:, :width][: max(len(states) - 2, 1)].mean(0) for states in encoding.states
-            ]
+            stops = np.cumsum(list(map(len, windows)))
+            early = encoding.states[:, : encoding.features.shape[1]]
+            meanings.append(token_means(np.append(0, stops[:-1]) + 1, stops - 1, early))
             progress.update(len(windows))
     centred = np.concatenate(features) - np.concatenate(features).mean(axis=0)
     responses = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_COMPONENTS:]
-    early = np.array(meanings) - np.mean(meanings, axis=0)
-    return WordStudy(
+    early = np.concatenate(meanings) - np.concatenate(meanings).mean(axis=0)
+    return WordStatistics(
         blank,
         places,
         bags,
@@ -134,30 +130,21 @@ def _public_lexicon(synonyms: Synonyms, classes: int) -> Lexicon:
         leads=np.zeros((len(words), classes), np.float32),
         synonyms=related.indices.astype(np.int32),
         starts=related.indptr.astype(np.int32),
-        twins=_twins(),
         pairs=np.empty(0, np.int64),
         pair_counts=np.empty(0, np.int32),
+        far_prior=np.asarray(_FAR_PRIOR),
     )
 
 
-def _twins() -> Ints:
-    """Unicode's confusables of ASCII letters, but for those that Latin-script languages use."""
-    twins = {}
-    for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz":
-        for confusable in confusables_data.get(letter, ()):
-            twin = confusable["c"].strip("\u200e")
-            if len(twin) == 1 and (ord(twin) > 0x17F or twin == "×"):
-                twins[ord(twin)] = ord("I" if letter == "l" and twin.isupper() else letter)
-    for code in (*range(0xFF21, 0xFF5B), *range(0x1D400, 0x1D6A4), *range(0x2160, 0x2180)):
-        styled = unicodedata.normalize("NFKC", chr(code))
-        if len(styled) == 1 and styled.isascii() and styled.isalpha():
-            twins[code] = ord(styled)
-    return np.array(sorted(twins.items()), np.int32)
-
-
-def _places(text: str, lexicon: Lexicon) -> Ints:
-    words = find_words(text, 0, len(text))
-    return np.array([lexicon.index.get(fold(word), -1) for *_, word in words], np.int64)
+def _places(texts: Sequence[str], lexicon: Lexicon) -> list[Ints]:
+    """Each text's words in the list, or -1."""
+    reader, places = UnitReader(lexicon), list[Ints]()
+    for start in range(0, len(texts), _CHUNK // 8):
+        units = reader.read(texts[start : start + _CHUNK // 8])
+        words = units.records["gap"] == 0
+        cuts = np.searchsorted(units.owners[words], np.arange(1, len(units.bounds) - 1))
+        places += np.split(units.records["place"][words].astype(np.int64), cuts)
+    return places
 
 
 def _bags(places: Sequence[Ints], words: int) -> sparse.csr_array:

@@ -1,4 +1,4 @@
-"""The fit's own ways to change a word or a text: tampering, and what honest writers do."""
+"""The fit's own ways to tamper with a word."""
 
 import random
 import string
@@ -8,41 +8,65 @@ from functools import cache
 import numpy as np
 
 from scad.attacks import characters
+from scad.attacks.disguises import TAUGHT
 from scad.attacks.meaning import opposed, same_form
 from scad.attacks.recipes import WordCandidates, synonym_swaps
 from scad.attacks.synonyms import Synonyms
-from scad.attacks.words import Edit, apply_edits, find_words, is_content, match_case
-from scad.fitting.fused.lexicon import WordStudy
+from scad.attacks.words import find_words, is_content
+from scad.detectors.fused.lexicon import Lexicon
+from scad.fitting.fused.lexicon import WordStatistics
+from scad.text.edits import Edit, match_case
 
-CHARACTERS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
+MISSPELLINGS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
+DISGUISES, MANGLED = "disguises", "mangled"
 _NEIGHBOURS = 30
 _ANY_FORM = 0.4  # the share of neighbour swaps that may break the grammar, as attack tools' do
 _STRAY_PLACES = 300, 60_000  # in the word list, which is ordered by frequency
-_EMOJI = ("😀", "😡", "👍🏽", "❤️", "🙄", "👩‍💻", "🎉", ":)", ":-(")
-_SYLLABLES = [
-    a + b for a in "bcdfghjklmnprstvwyz" for b in ("a", "e", "i", "o", "u", "an", "el", "ar", "ov")
-]
 
 
-def tamperings(study: WordStudy, synonyms: Synonyms) -> dict[str, WordCandidates]:
+def tamperings(statistics: WordStatistics, synonyms: Synonyms) -> dict[str, WordCandidates]:
     """By name. `neighbours` are swaps that the synonym table, and so the repair, does not know."""
+    disguises = list(TAUGHT.values())
     return {
         "deepwordbug": characters.deepwordbug,
         "textbugger": characters.textbugger,
+        DISGUISES: lambda word, rng: [rng.choice(disguises)(word, rng)],
         "synonyms": _shuffled(synonym_swaps(synonyms)),
-        "neighbours": _shuffled(_neighbour_swaps(study)),
+        "neighbours": _shuffled(_neighbour_swaps(statistics)),
     }
 
 
-def stray_swaps(study: WordStudy) -> WordCandidates:
+def stray_swaps(statistics: WordStatistics) -> WordCandidates:
     """Unrelated words, mostly rare ones. They stand for the synonym tables that we do not have."""
-    words, (first, last) = study.blank.words, _STRAY_PLACES
+    words, (first, last) = statistics.blank.speller.words, _STRAY_PLACES
 
     def strays(word: str, rng: random.Random) -> list[str]:
         places = (first * (last / first) ** (rng.random() ** 0.6) for _ in range(4))
         return [match_case(words[int(place)], word) for place in places]
 
     return strays
+
+
+def mangled(word: str, rng: random.Random) -> list[str]:
+    """Several slips at once, or letters stuck to the ends: what no single respelling undoes."""
+    if rng.random() < 0.7:
+        for _ in range(rng.randint(2, 2 + len(word) // 7)):
+            word = next(iter(characters.deepwordbug(word, rng)), word)
+        return [word]
+    ends = (rng.choices(string.ascii_lowercase, k=rng.randint(0, 3)) for _ in range(2))
+    return [word.join(map("".join, ends))]
+
+
+def support_of(lexicon: Lexicon) -> Callable[[int, float, str], float]:
+    """(class, aim, word) -> aim times the word's lead for the class, in standard deviations."""
+    leads = lexicon.leads[lexicon.counts > 0]  # empty if the texts hold no English word
+    usual_lead = float(leads.std() if len(leads) else 0) + 1e-9
+
+    def support(predicted: int, aim: float, word: str) -> float:
+        place = lexicon.speller.index.get(word.lower())
+        return 0.0 if place is None else aim * float(lexicon.leads[place, predicted]) / usual_lead
+
+    return support
 
 
 def make_edits(
@@ -52,7 +76,10 @@ def make_edits(
     rng: random.Random,
     support: Callable[[str], float] = lambda _: 0.0,
 ) -> list[Edit]:
-    """Puts weak candidates in place of strong words, by `support` plus a noise of spread 1."""
+    """Puts weak candidates in place of strong words, by `support` plus a noise of spread 1.
+
+    The strongest word comes first.
+    """
 
     def strength(word: str) -> float:
         return support(word) + rng.gauss()
@@ -62,33 +89,7 @@ def make_edits(
     for word in sorted(words, key=lambda word: -strength(word.text)):
         if len(edits) < count and (options := change(word.text, rng)):
             edits.append(Edit(word.start, word.end, min(options, key=strength)))
-    return sorted(edits)
-
-
-def with_typo(text: str, rng: random.Random) -> str:
-    return apply_edits(text, make_edits(text, characters.deepwordbug, 1, rng))
-
-
-def with_extra(text: str, rng: random.Random) -> str:
-    """Adds a link, a code, a name or an emoji."""
-
-    def jumble(alphabet: str, length: int) -> str:
-        return "".join(rng.choices(alphabet, k=length))
-
-    def name() -> str:
-        return "".join(rng.choices(_SYLLABLES, k=rng.randint(2, 3))).title()
-
-    extra = rng.choice(
-        [
-            f"https://{name().lower()}.example/{jumble(string.ascii_letters + string.digits, 7)}",
-            jumble(string.ascii_uppercase, rng.randint(1, 4))
-            + rng.choice(["", "-"])
-            + str(rng.randint(1, 99_999)),
-            f"{name()} {name()}",
-            rng.choice(_EMOJI),
-        ]
-    )
-    return rng.choice([f"{text} {extra}", f"{text} {extra}", f"{extra} {text}"])
+    return edits
 
 
 def _shuffled(change: WordCandidates) -> WordCandidates:
@@ -99,15 +100,15 @@ def _shuffled(change: WordCandidates) -> WordCandidates:
     return shuffled
 
 
-def _neighbour_swaps(study: WordStudy) -> WordCandidates:
-    words = [study.blank.words[place] for place in study.asked]
+def _neighbour_swaps(statistics: WordStatistics) -> WordCandidates:
+    words = [statistics.blank.speller.words[place] for place in statistics.asked]
     rows = {word: row for row, word in enumerate(words)}
 
     @cache
     def nearest(word: str, any_form: bool) -> list[str]:
         if word not in rows:
             return []
-        closeness = study.meanings @ study.meanings[rows[word]]
+        closeness = statistics.meanings @ statistics.meanings[rows[word]]
         near = (words[row] for row in np.argpartition(-closeness, _NEIGHBOURS)[:_NEIGHBOURS])
         return [
             other

@@ -1,0 +1,96 @@
+"""What the probe learns from: honest texts with some words edited."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+
+from scad.arrays import Floats, Ints
+from scad.attacks.recipes import WordCandidates
+from scad.classifier.model import Classifier
+from scad.detectors.fused.features import probe_inputs
+from scad.detectors.fused.lexicon import Lexicon
+from scad.detectors.fused.units import UnitReader
+from scad.fitting.fused import noise
+from scad.fitting.fused.tampering import DISGUISES, MANGLED, MISSPELLINGS, make_edits, support_of
+from scad.progress import bar
+from scad.text.edits import apply_edits, edited_spans
+
+_WORDS_AN_EDIT = 5
+_SWAP_WEIGHT = 3  # swaps are the harder to see
+_NOISE = {"extras": noise.with_extras, "style": noise.with_style, "foreign": noise.foreign}
+_NOISE_WEIGHT = 0.3
+_BEST_AIM = 5.0  # how far a word's lead, in standard deviations, can outweigh chance
+_CHUNK = 256
+
+
+@dataclass(frozen=True)
+class UnitExamples:
+    """The probe's `rows`, `targets` (n, 2) for misspelled and swapped, and each row's text."""
+
+    rows: Floats
+    targets: Floats
+    owners: Ints
+
+
+@dataclass(frozen=True)
+class Edited:
+    text: str
+    spans: Sequence[tuple[int, int]] = ()
+    swapped: bool = False
+
+
+def edit_texts(
+    texts: Sequence[str],
+    classes: Ints,
+    lexicon: Lexicon,
+    tamperings: Mapping[str, WordCandidates],
+    seed: int,
+) -> list[Edited]:
+    """Misspells words at random, swaps them as an attacker would, or adds honest noise."""
+    rng, support = random.Random(seed), support_of(lexicon)
+    swaps = tamperings.keys() - {*MISSPELLINGS, DISGUISES, MANGLED}
+    weights = {kind: _SWAP_WEIGHT if kind in swaps else 1.0 for kind in tamperings}
+    weights |= dict.fromkeys(_NOISE, _NOISE_WEIGHT)
+    edited = []
+    for text, predicted in zip(texts, classes.tolist(), strict=True):
+        (kind,) = rng.choices(list(weights), list(weights.values()))
+        if kind in _NOISE:
+            edited.append(Edited(_NOISE[kind](text, rng)))
+            continue
+        count = 1 + rng.randint(0, text.count(" ") // _WORDS_AN_EDIT)
+        count += 0 if kind in swaps else rng.choice([0, 0, 1, 3])
+        aim = rng.uniform(0, _BEST_AIM) if kind in swaps else 0.0
+        edits = make_edits(text, tamperings[kind], count, rng, partial(support, predicted, aim))
+        edited.append(Edited(apply_edits(text, edits), edited_spans(edits), kind in swaps))
+    return edited
+
+
+def unit_examples(
+    edited: Sequence[Edited], parts: Ints, lexicons: Sequence[Lexicon], classifier: Classifier
+) -> UnitExamples:
+    """Text i is read with lexicons[parts[i]], which has not counted it."""
+    rows, targets, owners = [], [], []
+    with bar(len(edited), "Reading edited texts") as progress:
+        for part, lexicon in enumerate(lexicons):
+            members, reader = np.flatnonzero(parts == part), UnitReader(lexicon)
+            for start in range(0, len(members), _CHUNK):
+                chunk = members[start : start + _CHUNK]
+                batch = [edited[number] for number in chunk]
+                windows = [own[0] for own in classifier.split([each.text for each in batch])]
+                states = classifier.run(windows, states=True).states
+                units = reader.read([w.text for w in windows], [w.start for w in windows])
+                inputs = np.hstack(probe_inputs(units, windows, states, lexicon))
+                rows.append(torch.as_tensor(inputs).half().numpy())  # NumPy's own cast is slow
+                hits = np.zeros((len(units.owners), 2), np.float32)
+                for each, first, stop in zip(batch, units.bounds, units.bounds[1:], strict=False):
+                    for begin, end in each.spans:
+                        inside = (units.starts[first:stop] < end) & (begin < units.ends[first:stop])
+                        hits[first:stop][inside, int(each.swapped)] = 1
+                targets.append(hits)
+                owners.append(chunk[units.owners])
+                progress.update(len(chunk))
+    return UnitExamples(*map(np.concatenate, (rows, targets, owners)))

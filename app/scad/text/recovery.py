@@ -1,0 +1,253 @@
+"""Divides fields into the units that a reader sees, and finds what each may have been.
+
+A unit is a word, however it is broken up, or a gap: what stands between words and is no single
+space. Of all ways to divide a field, the likeliest by the word list is taken.
+"""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from scad.arrays import Bools, Floats, Ints
+from scad.text import readings, words
+from scad.text.readings import RARE, Reading
+from scad.text.spelling import LONGEST_WORD, UNKNOWN, Speller
+
+# How far a disguise speaks of intent. Honest writers stretch letters, and put emoji against words.
+DELIBERATE, CASUAL = 1.0, 1 / 3
+_SHORTEST_DISGUISED = 3
+_MIXED = regex.compile(r"[a-zA-Z][^\p{Latin}\P{L}]|[^\p{Latin}\P{L}][a-zA-Z]")
+_DOUBT = 3.5  # how much likelier a respelling must be than the very word that the letters show
+_MOST_PIECES = 400  # a field with more is read as it stands past these
+
+
+@dataclass(slots=True)
+class Unit:
+    """field[start:end]. A gap has no `reading`.
+
+    `disguise` is above 0 where the repair is beyond doubt, and `style` says that an honest writer
+    may have chosen it. `parts` are the words of a repair that needs no search, and `parts_chance`
+    its log probability.
+    """
+
+    field: int
+    start: int
+    end: int
+    reading: Reading | None
+    marked: bool = False
+    odd: float = 0.0  # the share of characters that no plain word or punctuation has
+    disguise: float = 0.0
+    style: bool = False
+    look_alike: bool = False  # letters of another script among ASCII ones
+    parts: Sequence[str] = ()
+    parts_chance: float = -np.inf
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Unit `rows[i]` may be word `places[i]`, written so with log probability `chances[i]`.
+
+    `near` ones are a single slip away.
+    """
+
+    rows: Ints
+    places: Ints
+    chances: Floats
+    near: Bools
+
+    def of(self, rows: Ints, count: int) -> "Candidates":
+        """Those of some of `count` rows, numbered by their place in `rows`, which may hold -1."""
+        numbers = np.full(count + 1, -1)
+        numbers[rows] = np.arange(len(rows))
+        kept = numbers[self.rows] >= 0
+        return Candidates(
+            numbers[self.rows[kept]], self.places[kept], self.chances[kept], self.near[kept]
+        )
+
+
+def recover(fields: Sequence[str], speller: Speller) -> tuple[list[Unit], Candidates]:
+    """The units of all fields in order. Each field has at least one."""
+    options = [list(_options(field, speller)) for field in fields]
+    every = [reading for own in options for *_, reading in own]
+    candidates = _search(every, speller)
+    likeliest = np.full(len(every), -np.inf)
+    np.maximum.at(
+        likeliest, candidates.rows, candidates.chances + speller.general[candidates.places]
+    )
+    scores: list[float] = likeliest.tolist()
+
+    units: list[Unit] = []
+    chosen: list[int] = []
+    first = 0
+    for number, (field, own) in enumerate(zip(fields, options, strict=True)):
+        done, marks = 0, [] if field.isalnum() else words.markup_spans(field)
+        for option in _divide(own, scores[first : first + len(own)], speller):
+            reading = own[option][2]
+            if reading.start > done and field[done : reading.start] != " ":
+                units.append(_gap(number, field, done, reading.start))
+                chosen.append(-1)
+            units.append(_word(number, field, reading, scores[first + option], speller))
+            chosen.append(first + option)
+            while marks and marks[0][1] <= reading.start:
+                del marks[0]
+            units[-1].marked = bool(marks) and marks[0][0] < reading.end
+            done = reading.end
+        if done < len(field) or not field:
+            units.append(_gap(number, field, done, len(field)))
+            chosen.append(-1)
+        first += len(own)
+    return units, candidates.of(np.array(chosen, np.int64), len(every))
+
+
+def as_seen(word: str, speller: Speller) -> str:
+    """The repair that a unit's `parts` stand for."""
+    pieces = [word[start:end] for start, end in words.word_spans(word)]
+    letters = words.seen("".join(pieces))
+    if not letters.isascii():
+        return "".join(pieces)
+    return letters if letters in speller.index else " ".join(speller.segment(letters)[0])
+
+
+def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]:
+    """(first, stop, a reading of the field's written words[first:stop]), ordered by stop."""
+    if field.isascii() and field.isalpha():
+        yield 0, 1, readings.single(field, 0, len(field), speller)
+        return
+    pieces = [readings.single(field, *span, speller) for span in words.word_spans(field)]
+    for stop, last in enumerate(pieces, 1):
+        right = pieces[stop].start if stop < len(pieces) else len(field)
+        letters = 0
+        for first in reversed(range(stop)):
+            letters += max(len(pieces[first].letters), 1)
+            if first < stop - 1 and (letters > LONGEST_WORD or stop > _MOST_PIECES):
+                break
+            beside = [*pieces[max(first - 1, 0) : first], *pieces[stop : stop + 1]]
+            whole = all(len(piece.letters) > 1 for piece in beside)
+            reading = (
+                last
+                if first == stop - 1
+                else readings.merged(field, pieces[first:stop], whole, speller)
+            )
+            if reading:
+                yield first, stop, reading
+                # Symbols between two words are read with both, or the later one.
+                left = pieces[first - 1].end if first else 0
+                edge = right if stop == len(pieces) else reading.end
+                if stop <= _MOST_PIECES and (
+                    wider := readings.with_edges(field, reading, left, edge)
+                ):
+                    yield first, stop, wider
+
+
+def _search(every: Sequence[Reading], speller: Speller) -> Candidates:
+    exact = [
+        (row, place, chance, reading.folded != "" and chance > -3)
+        for row, reading in enumerate(every)
+        for form, chance in reading.forms.items()
+        if form != reading.folded and (place := speller.index.get(form)) is not None
+    ]
+    asked = [(row, form) for row, reading in enumerate(every) for form in reading.searched]
+    columns = np.reshape(exact, (-1, 4)).T
+    if asked:
+        owners = np.array([row for row, _ in asked])
+        chances = np.array([every[row].forms[form] for row, form in asked])
+        found = speller.search(
+            [form for _, form in asked], np.array([every[row].deep for row, _ in asked])
+        )
+        near = (found.edits == 1) & (chances[found.rows] == 0)
+        more = np.array(
+            [owners[found.rows], found.places, found.chances + chances[found.rows], near]
+        )
+        columns = np.hstack([columns, more[:, found.edits > 0]])
+    rows, places = columns[:2].astype(np.int64)
+    return Candidates(rows, places, columns[2], columns[3] > 0)
+
+
+def _divide(
+    options: Sequence[tuple[int, int, Reading]], scores: Sequence[float], speller: Speller
+) -> list[int]:
+    """The likeliest options that hold each written word once."""
+    if len(options) < 2:
+        return [0] * len(options)
+    best: dict[int, tuple[float, int]] = {0: (0.0, -1)}
+    for number, (first, stop, reading) in enumerate(options):
+        score = scores[number]
+        if reading.folded:
+            score = max(score, reading.written)
+        elif reading.letters in reading.searched and reading.pieces > 2:
+            score = max(score, reading.cost + speller.log_probability(reading.letters) - 3)
+        if stop not in best or best[first][0] + score > best[stop][0]:
+            best[stop] = best[first][0] + score, number
+    path, stop = [], options[-1][1]
+    while stop:
+        path.append(best[stop][1])
+        stop = options[path[-1]][0]
+    return path[::-1]
+
+
+def _word(number: int, field: str, reading: Reading, likeliest: float, speller: Speller) -> Unit:
+    unit = Unit(number, reading.start, reading.end, reading)
+    word, letters = field[reading.start : reading.end], reading.letters
+    if not (reading.hidden or (word.isascii() and word.isalpha())):
+        unit.odd = sum(not (c.isascii() and c.isalpha()) and c != "'" for c in word) / len(word)
+    changed = letters != reading.folded
+    mixed_case = word[1:] != word[1:].lower() and not word.isupper()
+    if letters in speller.index:
+        chance = reading.cost + speller.log_probability(letters)
+        sure = chance >= likeliest - _DOUBT and len(letters) >= _SHORTEST_DISGUISED
+        if changed and sure and speller.log_probability(reading.folded) < RARE:
+            unit.disguise = CASUAL if _accented(word) or reading.cost < -7 else DELIBERATE
+            unit.parts, unit.parts_chance = [letters], 0.0
+            unit.look_alike = _MIXED.search(word) is not None
+            unit.style = not unit.look_alike and " " not in word
+        elif mixed_case and not changed:
+            unit.odd, unit.parts, unit.parts_chance = 0.5, [letters], chance
+    elif letters.isascii() and letters.isalpha() and (changed or len(letters) > 4):
+        parts, chance = speller.segment(letters)
+        if changed or len(parts) > 1:
+            unit.parts, unit.parts_chance = parts, chance + reading.cost
+    if not unit.disguise and reading.stretched and likeliest > max(reading.written, RARE - 8):
+        unit.disguise, unit.style = CASUAL, True
+    elif unit.odd and not unit.disguise and likeliest > reading.written < RARE:
+        exact = (c + speller.log_probability(f) for f, c in reading.forms.items() if len(f) > 3)
+        unit.disguise = CASUAL * (max(exact, default=-np.inf) > max(likeliest - 1, RARE - 5))
+    if reading.hidden and not unit.disguise:
+        unit.disguise, unit.style = DELIBERATE, reading.written > UNKNOWN
+        unit.parts, unit.parts_chance = [letters], 0.0 if unit.style else reading.written
+    return unit
+
+
+def _accented(word: str) -> bool:
+    """Whether each letter is an ASCII one with at most a few accents."""
+    parts = unicodedata.normalize("NFD", word[: 3 * LONGEST_WORD])
+    bare = "".join(part for part in parts if not unicodedata.combining(part))
+    return (
+        bare.replace("’", "").isascii()
+        and bare.replace("’", "").isalpha()
+        and len(parts) < len(bare) + 3
+    )
+
+
+def _gap(number: int, field: str, start: int, end: int) -> Unit:
+    gap = field[start:end].strip(" ")
+    start = field.index(gap, start)
+    unit = Unit(number, start, start + len(gap), None)
+    before, after = (
+        field[max(start - 1, 0) : start].strip(" "),
+        field[unit.end : unit.end + 1].strip(" "),
+    )
+    beside_word, repair = before or after, words.cleaned(gap)
+    if gap == (repair if beside_word else repair.strip(" ")) or words.is_joiner(before, gap):
+        return unit
+    unit.parts, unit.parts_chance, unit.odd = [repair], 0.0, 1.0
+    rest = words.without_emoji(gap)
+    if set(words.classes(rest)) & {words.INVISIBLE, words.ODD_SPACE, words.MARK}:
+        # These controls are mostly dashes and quotes decoded with the wrong code page.
+        usual = all(c.isprintable() or "\x80" <= c <= "\xa0" for c in rest.replace("\u2800", "\0"))
+        unit.disguise = CASUAL if usual and not rest.isprintable() else DELIBERATE
+    elif beside_word and not gap.isascii():
+        unit.disguise = CASUAL
+    return unit

@@ -1,0 +1,97 @@
+import random
+
+import numpy as np
+import pytest
+import wordfreq
+from hypothesis import given
+from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
+
+from scad.attacks.disguises import DISGUISES
+from scad.text.plain import plain
+from scad.text.recovery import recover
+from scad.text.spelling import Speller
+from scad.text.words import cleaned, fields
+
+TEXTS = st.text(st.characters() | st.sampled_from("aeirt  .!-\u200b\u0435'@\n😀"), max_size=80)
+
+
+@pytest.fixture(scope="module")
+def speller():
+    words = [word for word in wordfreq.top_n_list("en", 20_000) if word.replace("'", "").isalpha()]
+    return Speller(words, np.log([wordfreq.word_frequency(word, "en") for word in words]))
+
+
+def likeliest(text, speller):
+    """Each word unit's likeliest other reading."""
+    units, found = recover(fields(text), speller)
+    scores = found.chances + speller.general[found.places]
+    return [
+        speller.words[found.places[own][scores[own].argmax()]]
+        if (own := found.rows == row).any()
+        else None
+        for row, unit in enumerate(units)
+        if unit.reading
+    ]
+
+
+@pytest.mark.parametrize(
+    "styled", ["ᴅᴜʟʟ", "ⓓⓤⓛⓛ", "đułł", "🅳🆄🅻🅻", "⒟⒰⒧⒧", "ᵈᵘˡˡ", "𝖉𝖚𝖑𝖑", "ꓓꓴꓡꓡ", "d̴u̴l̴l̴", "D\u3164ULL"]
+)
+def test_styled_letters_read_as_plain_ones(styled):
+    assert plain(styled) == "dull"
+
+
+@pytest.mark.parametrize("kind", sorted(DISGUISES.keys() - {"in-pairs"}))
+def test_a_long_word_is_found_under_each_disguise(speller, kind):
+    rng = random.Random(0)
+    for word in ("horrible", "wonderful", "disgusting"):
+        text = DISGUISES[kind](word, rng)
+        assert word in likeliest(text, speller) or word in plain(text), text
+
+
+def test_the_search_finds_every_word_one_edit_away_and_no_other(speller):
+    rng = random.Random(0)
+    strings = ["".join(rng.choices("aeirtsln", k=rng.randint(2, 6))) for _ in range(60)]
+    found = speller.search(strings, np.zeros(len(strings), bool))
+    for row, string in enumerate(strings):
+        expected = {w for w in speller.words if "'" not in w and OSA.distance(w, string) <= 1}
+        assert {speller.words[place] for place in found.places[found.rows == row]} == expected
+
+
+def test_glued_words_are_parted(speller):
+    assert speller.segment("verydullfilm")[0] == ["very", "dull", "film"]
+    assert speller.segment("zyxqvorn")[0] == ["zyxqvorn"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "👩\u200d💻",
+        "❤\ufe0f",
+        "می\u200cخواهم",
+        "क्\u200dष",
+        "café",
+        "привет",
+        "5μm",
+        "10×20",
+        "don’t",
+    ],
+)
+def test_joiners_accents_and_other_scripts_are_no_disguise(speller, text):
+    units, _ = recover(fields(text), speller)
+    assert not any(unit.disguise for unit in units)
+
+
+def test_a_gap_keeps_its_punctuation_and_emoji():
+    assert [cleaned(gap) for gap in ("\u200b.", "\x0c", "!😀", "#")] == [".", " ", "! 😀 ", " "]
+
+
+@given(TEXTS)
+def test_units_hold_every_character_once(speller, text):
+    cut = fields(text)
+    units, _ = recover(cut, speller)
+    assert " ".join(cut) == text
+    for number, field in enumerate(cut):
+        held = "".join(field[u.start : u.end] for u in units if u.field == number)
+        assert held.replace(" ", "") == field.replace(" ", "")
