@@ -173,10 +173,10 @@ def _with_mean(seeds: list[list[float]]) -> dict[str, list[float]]:
 
 def _columns(guard: Guard, texts: Sequence[str]) -> np.ndarray:
     rows = []
-    for verdict, windows in zip(guard.score(texts), guard.split(texts), strict=True):
+    for verdict in guard.score(texts):
         top = (verdict.suspects[0].start, verdict.suspects[0].end) if verdict.suspects else (0, 0)
         predicted = guard.classifier.labels.index(verdict.label)
-        rows.append((verdict.score, verdict.reject, predicted, sum(map(len, windows)), *top))
+        rows.append((verdict.score, verdict.reject, predicted, verdict.tokens, *top))
     return np.array(rows)
 
 

@@ -48,7 +48,7 @@ def served_rows(guard: Guard, fitted: list[str], scored: list[str]) -> list[list
     detectors["fused"] = learned.final, encoding_seconds + geometry_seconds + learning_seconds
     rows = []
     for name, (detector, fit_seconds) in detectors.items():
-        _, seconds = timed(Scorer(classifier, geometry.final, detector).score_texts, scored)
+        _, seconds = timed(Scorer(classifier, geometry.final, detector).score, scored)
         rows.append([name, f"{fit_seconds:.1f}", f"{seconds:.1f}"])
     return rows
 

@@ -43,8 +43,10 @@ def measure_readings(victim: Victim) -> list[list[object]]:
 def _layers(classifier: Classifier, texts: list[str]) -> dict[str, np.ndarray]:
     parts = []
     for start in range(0, len(texts), _CHUNK):
-        encoding = classifier.encode(texts[start : start + _CHUNK], states=True)
-        late = np.array([states[0, -encoding.features.shape[1] :] for states in encoding.states])
+        windows = [own[0] for own in classifier.split(texts[start : start + _CHUNK])]
+        encoding = classifier.run(windows, states=True)
+        firsts = np.cumsum([0, *map(len, windows[:-1])])
+        late = encoding.states[firsts, -encoding.features.shape[1] :]
         parts.append((encoding.features, encoding.pooled, late))
     names = ("last layer", "Z", "late layer")
     return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
