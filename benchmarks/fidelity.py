@@ -32,7 +32,7 @@ def main() -> None:
 
     labels = {}
     for graph in ("fp32", "int8"):
-        guard = Guard.load(args.artifact, "cpu", args.threads, graph)
+        guard = Guard.load(args.artifact, "cpu", args.threads, graph, cache=False)
         verdicts = guard.score(texts)
         labels[graph] = np.array([verdict.label for verdict in verdicts])
         honest = np.array([verdict.score for verdict in verdicts])
