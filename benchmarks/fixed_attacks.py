@@ -20,8 +20,8 @@ from scad.attacks.journal import Journal
 from scad.attacks.names import FAR_BOUNDARY, PUBLISHED, attack_name
 from scad.attacks.recipes import Recipes
 from scad.attacks.synonyms import read_synonyms
-from scad.attacks.words import Edit, apply_edits
 from scad.guard import Guard
+from scad.text.edits import Edit, apply_edits
 
 EDIT_LISTS = Path(__file__).with_name("attacks")
 ATTACK_SYNONYMS = "lexicon/counterfitted_neighbors.json"

@@ -10,8 +10,9 @@ from scad.attacks.meaning import opposed, same_form
 from scad.attacks.recipes import Recipes, synonym_swaps
 from scad.attacks.similarity import similar_sentences
 from scad.attacks.synonyms import default_synonyms, read_synonyms
-from scad.attacks.words import Edit, Word, find_words
+from scad.attacks.words import Word, find_words
 from scad.errors import InputError
+from scad.text.edits import Edit
 
 GENERATORS = [
     characters.deepwordbug,

@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from scad.attacks import campaign
-from scad.attacks.words import Edit, apply_edits
 from scad.cli import main
+from scad.text.edits import Edit, apply_edits
 from tests import tiny
 
 
@@ -27,7 +27,9 @@ def verdicts(guard, records, field="text"):
     return guard.score([record[field] for record in records])
 
 
-@pytest.mark.parametrize("recipe", ["deepwordbug", "textbugger", "textfooler", "lookalike"])
+@pytest.mark.parametrize(
+    "recipe", ["deepwordbug", "textbugger", "textfooler", "lookalike", "disguise"]
+)
 def test_every_written_attack_flips_a_correct_answer(attack, tiny_guard, recipe):
     result, records = attack("--min-similarity", 0, recipe=recipe)
     assert len(records) >= 5

@@ -5,8 +5,8 @@ from scad.attacks.adaptive import evade
 from scad.attacks.goals import Remembered, lead, misclassify
 from scad.attacks.recipes import Recipes, by_word
 from scad.attacks.search import Recipe, search
-from scad.attacks.words import Edit, edited_spans
 from scad.errors import ScoringError
+from scad.text.edits import Edit, edited_spans
 from scad.verdict import Verdict
 
 WEIGHTS = {"superb": 3.0, "good": 1.0, "fine": 0.5, "dull": -1.5, "odd": -2.0, "grand": 0.2}

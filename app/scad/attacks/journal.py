@@ -7,8 +7,8 @@ from dataclasses import astuple
 from pathlib import Path
 
 from scad.attacks.search import Outcome
-from scad.attacks.words import Edit
 from scad.errors import InputError
+from scad.text.edits import Edit
 
 
 class Journal:

@@ -8,7 +8,8 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from scad.attacks.meaning import opposed, same_form, valence
 from scad.attacks.similarity import Embed
-from scad.attacks.words import Word, is_content, match_case
+from scad.attacks.words import Word, is_content
+from scad.text.edits import match_case
 
 MASKED_LM = "distilbert/distilbert-base-uncased"
 _PREDICTIONS = 100

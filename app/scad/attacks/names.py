@@ -1,7 +1,7 @@
 """Names and defaults that the command line shows without loading any model."""
 
 PUBLISHED = ("deepwordbug", "textbugger", "textfooler", "bert-attack")
-RECIPES = (*PUBLISHED, "lookalike", "invisible")
+RECIPES = (*PUBLISHED, "lookalike", "invisible", "disguise")
 SEARCHES = (
     "greedy",
     "padded",

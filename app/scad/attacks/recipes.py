@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from scad.attacks import characters
+from scad.attacks import characters, disguises
 from scad.attacks.meaning import opposed, readings, same_form
 from scad.attacks.names import RECIPES
 from scad.attacks.search import Candidates, Filter, Recipe
 from scad.attacks.similarity import Embed, load_encoder, similar_sentences
 from scad.attacks.synonyms import Synonyms, default_synonyms
-from scad.attacks.words import Edit, is_content, match_case
+from scad.attacks.words import is_content
 from scad.errors import InputError
+from scad.text.edits import Edit, match_case
 
 WordCandidates = Callable[[str, random.Random], Sequence[str]]
 
@@ -57,6 +58,8 @@ class Recipes:
                 return Recipe(by_word(characters.lookalike))
             case "invisible":
                 return Recipe(by_word(characters.invisible))
+            case "disguise":
+                return Recipe(by_word(disguises.disguise))
             case "textbugger":
                 swaps = synonym_swaps(self._table, _TEXTBUGGER_SYNONYMS)
                 bugs = by_word(characters.textbugger, swaps)

@@ -16,8 +16,9 @@ import numpy as np
 
 from scad.arrays import Floats
 from scad.attacks.goals import Objective
-from scad.attacks.words import Edit, Word, apply_edits, find_words, is_content
+from scad.attacks.words import Word, find_words, is_content
 from scad.errors import ScoringError
+from scad.text.edits import Edit, apply_edits
 
 Candidates = Callable[[str, Word, random.Random], Sequence[str]]
 """(text, one of its words, seeded generator) -> replacements, closest to the word first."""

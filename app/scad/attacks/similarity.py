@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from scad.arrays import Floats
 from scad.attacks.search import Filter
-from scad.attacks.words import Edit, apply_edits
+from scad.text.edits import Edit, apply_edits
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 _CONTEXT_CHARACTERS = 40  # either side of an edit: about TextFooler's window of 15 words

@@ -10,7 +10,7 @@ import numpy as np
 from scad.arrays import Floats
 from scad.attacks import filler
 from scad.attacks.search import Edits, Steps, Strategy, Task, climb, greedy
-from scad.attacks.words import Edit
+from scad.text.edits import Edit
 
 _PADDING_WORDS = 16
 _LOADED_WORDS = 4

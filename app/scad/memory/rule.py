@@ -95,8 +95,8 @@ def refuses(copies: Copies, points: Floats, pairs: Pairs, judged: Judged, lenien
     return np.asarray((total >= _THRESHOLDS[leniency]) & ~spared)
 
 
-def _places(words: Bools, pairs: Pairs) -> Floats:
+def _places(words: Bools, pairs: Pairs) -> Ints:
     """For each text, the places that these words make: neighbours pair up. None is at an end."""
     numbers = np.arange(len(words))
     place_in_run = numbers - np.maximum.accumulate(np.where(words, 0, numbers))
-    return np.bincount(pairs.text_of_word, place_in_run % 2, len(pairs.counts))
+    return np.bincount(pairs.text_of_word[place_in_run % 2 == 1], minlength=len(pairs.counts))
