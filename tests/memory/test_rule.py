@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers.normalizers import BertNormalizer
 
 from scad.memory import LENIENCIES, Memory, replay
 from scad.memory.fingerprints import words
@@ -190,6 +191,14 @@ def test_any_texts_get_their_verdicts_back(memory):
 def test_words_are_those_that_a_reader_sees():
     text = "So D.U.L.L, I a\u200bm ⓑored: 10/10 https://t.co/x8Kq2 #fail2"
     assert words(text) == [b"so", b"dulli", b"am", b"bored", b"fail"]
+
+
+def test_no_character_that_a_tokenizer_reads_across_cuts_a_word():
+    normalize = BertNormalizer().normalize_str
+    texts = (f"wa{chr(code)}ste" for code in range(0x10000) if not 0xD800 <= code < 0xE000)
+    unread = [text for text in texts if normalize(text) == "waste"]
+    assert len(unread) > 1000
+    assert [text for text in unread if words(text) != [b"waste"]] == []
 
 
 def test_fingerprints_depend_on_the_secret_and_may_be_taken_elsewhere(memory):

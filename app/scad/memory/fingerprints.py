@@ -9,9 +9,11 @@ from typing import NamedTuple
 from scad.text.plain import plain
 from scad.verdict import Verdict
 
-# A classifier labels a long text by one of its ends.
-_WORDS_AT_EACH_END = 400
+# A classifier labels a long text by the tokens at one of its ends.
+_WORDS_AT_EACH_END = 512
 _UNSPACED_LETTER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+# BERT's tokenizer reads across these, so they could cut words up at no cost to an attacker.
+_UNREAD = re.compile("[\x0b\x0c\x1c-\x1f\x85\u1734\ufffd]")
 _HOST = re.compile(r"https?://[\w.-]{1,40}/")
 _RUN = re.compile(r"[^\W_]+")
 _SPELLED_OUT = re.compile(r" [a-z](?: [a-z]){2,}(?= )")
@@ -56,7 +58,7 @@ class Fingerprinter:
 
 def words(text: str) -> list[bytes]:
     """Without punctuation, numbers, codes and the hosts of links. "d.u.l.l" is "dull"."""
-    seen = plain(text)
+    seen = plain(_UNREAD.sub("", text))
     if "://" in seen:
         seen = _HOST.sub(" ", seen)
     if not seen.isascii():
