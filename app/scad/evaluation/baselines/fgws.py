@@ -10,7 +10,8 @@ from wordfreq import zipf_frequency
 from scad.arrays import Floats
 from scad.attacks.goals import Logits
 from scad.attacks.synonyms import Synonyms
-from scad.attacks.words import Edit, apply_edits, find_words, match_case
+from scad.attacks.words import find_words
+from scad.text.edits import Edit, apply_edits, match_case
 
 _RARE_BELOW_ZIPF = 4.0  # ten uses in a million words
 

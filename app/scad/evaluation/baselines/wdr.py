@@ -7,7 +7,8 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 from scad.arrays import Floats
 from scad.attacks.goals import Logits, lead
-from scad.attacks.words import Edit, apply_edits, find_words
+from scad.attacks.words import find_words
+from scad.text.edits import Edit, apply_edits
 
 _FEATURES = 32
 _MAX_WORDS = 512
