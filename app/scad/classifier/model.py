@@ -1,5 +1,7 @@
 """The classifier as the rest of the product sees it, and the one place that forms its batches."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -20,6 +22,7 @@ _Result = TypeVar("_Result")
 
 # Past these, throughput stops growing and a batch only delays the next.
 _BATCH_TOKENS: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
+_QUIET_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Classifier:
             folder / TOKENIZER_FILE, spec.window_tokens, spec.truncation_side == "left"
         )
         self._running: list[None] = []
-        self._alone = True
+        self._crowded_at = -math.inf
         if graph == "int8" and threads > 1:
             # Lanes with threads of their own do the most work, and all threads on one batch answer
             # the soonest. Only this graph is small enough to hold twice.
@@ -145,9 +148,11 @@ class Classifier:
     ) -> list[Floats]:
         self._running.append(None)
         try:
-            # Under load the other lane is often just between two runs, so wait for a second sign.
-            was_alone, self._alone = self._alone, len(self._running) == 1
-            session = self._idle_session if was_alone and self._alone else self._session
+            # Under load the other lane is often just between two runs.
+            now = time.monotonic()
+            self._crowded_at = now if len(self._running) > 1 else self._crowded_at
+            alone = now - self._crowded_at > _QUIET_SECONDS
+            session = self._idle_session if alone else self._session
             return session.run(batch, projection, states)
         finally:
             self._running.pop()

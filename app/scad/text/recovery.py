@@ -197,7 +197,10 @@ def _word(number: int, field: str, reading: Reading, likeliest: float, speller: 
     mixed_case = word[1:] != word[1:].lower() and not word.isupper()
     if letters in speller.index:
         chance = reading.cost + speller.log_probability(letters)
-        sure = chance >= likeliest - _DOUBT and len(letters) >= _SHORTEST_DISGUISED
+        sure = (
+            chance >= likeliest - (_DOUBT if reading.folded else 0.5)
+            and len(letters) >= _SHORTEST_DISGUISED
+        )
         if changed and sure and speller.log_probability(reading.folded) < RARE:
             unit.disguise = CASUAL if _accented(word) or reading.cost < -7 else DELIBERATE
             unit.parts, unit.parts_chance = [letters], 0.0

@@ -142,7 +142,7 @@ def _add_spellings(records: Records, candidates: Candidates, lexicon: Lexicon) -
     records["spellings"] = NONE
     for predicted, leads in enumerate(lexicon.leads[places].T):
         # An attacker picks the change that moves the label, which tells equal readings apart.
-        best = _first_of_each(rows, odds - np.where(near, leads / 2, np.clip(leads / 2, -1, 1)))
+        best = _first_of_each(rows, odds - np.clip(leads / 2, np.where(near, -3, -1), 1))
         records["spellings"][rows[best], predicted] = places[best]
         records["pulls"][rows[best], predicted] = (
             records["leads"][rows[best], predicted] - leads[best]

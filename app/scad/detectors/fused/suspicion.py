@@ -48,7 +48,9 @@ class Suspicion:
     @cached_property
     def respelled(self) -> Bools:
         records = self.units.records
-        misspelled = np.maximum(self.typos, self.threats) > _TYPO_BAR
+        # A pull alone must not turn "pity" into "city".
+        odd = (records["general"] < RARE) | (self.typos > 1.5 * _TYPO_BAR)
+        misspelled = odd & (np.maximum(self.typos, self.threats) > _TYPO_BAR)
         chosen = np.where(self.words, misspelled & (self.typos > self.swaps), self.typos > _GAP_BAR)
         chosen = (self.spellings != NONE) & (chosen | (records["disguise"] > 0))
         # What stands against a respelled word goes with it.

@@ -20,7 +20,7 @@ from scad.progress import bar
 from scad.text.edits import apply_edits, edited_spans
 
 _WORDS_AN_EDIT = 5
-_SWAP_WEIGHT = 3  # swaps are the harder to see
+_SWAP_WEIGHT = 4  # swaps are the harder to see
 _NOISE = {"extras": noise.with_extras, "style": noise.with_style, "foreign": noise.foreign}
 _NOISE_WEIGHT = 0.3
 _BEST_AIM = 5.0  # how far a word's lead, in standard deviations, can outweigh chance
