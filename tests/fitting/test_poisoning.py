@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from scad import Guard
+from scad.corpus import Layout
 from scad.errors import InputError
 from scad.fitting import poisoning
 from scad.fitting.texts import read_texts
@@ -78,7 +79,7 @@ def test_trusted_traffic_calibrates_and_becomes_the_measure(
 
 @pytest.fixture
 def traffic(tiny_traffic):
-    return read_texts(tiny_traffic, None, 1000, 0)
+    return read_texts(tiny_traffic, Layout(), 1000, 0)
 
 
 def test_recall_cannot_be_worn_down_in_small_steps(fused_guard, traffic):

@@ -83,7 +83,7 @@ def require_light_tail(
 
     Attacks of one class or length raise only that group's threshold, so each is tested.
     """
-    edge = min(_SHOULDER * old.rate, 0.5 + old.rate)
+    edge = min(_SHOULDER * old.rate, old.rate + 0.25)
     before, now = old.p_values(old.scores), old.p_values(old.normalise(scores))
     for name, old_members, members in _groups(old.held_out, scores, labels):
         was, was_near = _tail(before[old_members], old.rate, edge)
