@@ -88,6 +88,8 @@ def test_relative_positions_read_as_far_as_the_tokenizer_lets_them(copy_of, expo
 @pytest.mark.parametrize(
     ("kind", "settings"),
     [
+        ("bert", {"truncation_side": "left"}),
+        ("roberta", {"truncation_side": "left", "padding_side": "left", "model_max_length": 24}),
         ("roberta", {"add_prefix_space": True, "split_special_tokens": True}),
         ("bert", {"do_lower_case": False}),
     ],

@@ -24,9 +24,8 @@ class Reference:
         """Goes past `enough_texts` only if they leave a doubt."""
         most = count_within(self._windows, most_tokens)
         fidelity = self._compare(other, min(enough_texts, most))
-        if fidelity.texts == most or (fidelity.label_agreement == 1 and _within(fidelity, 0.5)):
-            return fidelity
-        return self._compare(other, most)
+        clear = fidelity.label_agreement >= _LEAST_AGREEMENT and _within(fidelity, 0.5)
+        return fidelity if clear or fidelity.texts == most else self._compare(other, most)
 
     def _compare(self, other: Classifier, count: int) -> Fidelity:
         if more := self._windows[len(self._known.logits) : count]:
