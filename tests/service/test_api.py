@@ -1,3 +1,4 @@
+import errno
 import gzip
 import math
 import re
@@ -147,11 +148,27 @@ def test_an_endless_header_ends_the_connection(start, before):
 
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="needs Linux")
-def test_the_kernel_is_told_to_drop_a_client_that_never_reads():
+def test_a_client_that_never_reads_is_dropped(monkeypatch):
+    monkeypatch.setattr("scad.service.http.listener.KEEP_ALIVE_SECONDS", 1)
     with bind("127.0.0.1", 0) as bound:
         bound.listen()
         with socket.create_connection(bound.getsockname()), bound.accept()[0] as accepted:
-            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT) == 75_000
+            accepted.settimeout(30)
+            with pytest.raises(OSError) as raised:
+                accepted.sendall(bytes(2**26))
+    assert raised.value.errno == errno.ETIMEDOUT
+
+
+def test_a_client_that_leaves_with_pipelined_requests_logs_no_error(start, caplog):
+    server = start()
+    server.guard.hold()
+    client = server.send(wire.score_request("first") + wire.score_request("second"))
+    wait_until(lambda: server.guard.batches)
+    client.close()
+    server.guard.release()
+    wait_until(lambda: server.metric("scad_requests_total"))
+    server.close()
+    assert not caplog.records
 
 
 def test_pipelined_requests_are_answered_in_order(shared):

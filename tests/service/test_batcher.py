@@ -23,7 +23,7 @@ def queue_up(server, requests):
 
 
 def test_callers_share_batches_and_get_their_own_verdicts(start, fused_guard, demo_texts):
-    server = start()
+    server = start(no_memory=True)
     texts = [*demo_texts[:30], " ".join(demo_texts[:60])]
     connections = queue_up(server, map(wire.score_request, texts))
     server.guard.release()

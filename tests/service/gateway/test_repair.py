@@ -1,5 +1,7 @@
 import json
 
+from scad.policy import sha256
+from tests import tiny
 from tests.servers import gateway, serve, wait_until
 from tests.service import wire
 
@@ -93,7 +95,11 @@ def test_from_shadow_to_repair_for_one_caller_and_then_all(
         assert server.predict([good, bad]).content == upstream.predict([good, bad]).content
         assert label(mobile) != repaired.label
         wait_until(lambda: server.metric("scad_gateway_labels_total", result="agree") == 3)
-        wait_until(lambda: '"caller": "mobile"' in rejected.read_text())
+        wait_until(lambda: rejected.read_text().count("\n") == 2)
+
+        review = tiny.scad("review", rejected, "--report", tmp_path / "review.html")
+        assert "mobile" in review.stdout
+        assert sha256(bad) in (tmp_path / "review.html").read_text()
 
         policy.write_text('[callers]\nmobile = "repair"')
         assert server.reload()
@@ -102,7 +108,7 @@ def test_from_shadow_to_repair_for_one_caller_and_then_all(
         assert server.predict(bad, mobile).status_code == 422
 
         mode.write_text("repair")
-        policy.write_text(f"allow = [{json.dumps(bad)}]")
+        policy.write_text(f'allow_sha256 = ["{sha256(bad)}"]')
         assert server.reload()
         assert label() == repaired.label
         assert server.predict(bad).status_code == 200
