@@ -25,7 +25,7 @@ from scad.verdict import Verdict
 
 PARTS = ("files", "typos", "search")
 SEARCHES = ("deepwordbug", "disguise")
-MAX_QUERIES = 100
+LIMITS = {"max_queries": 100, "max_candidates": 5}
 TYPO_WORD = re.compile("[a-z]{3,}")
 
 
@@ -100,7 +100,7 @@ class Bench:
 
         texts, labels = [row["text"] for row in rows], [row["label"] for row in rows]
         objective = evade(predict, "verdict")
-        outcomes = search(texts, labels, objective, recipe, max_queries=MAX_QUERIES, seed=self.seed)
+        outcomes = search(texts, labels, objective, recipe, seed=self.seed, **LIMITS)
         return sum(outcome.gain > 0 for outcome in outcomes) / len(rows)
 
 

@@ -122,7 +122,7 @@ def test_with_no_attacks_it_makes_its_own_and_opens_with_the_decision(
     verdicts = fused_guard.score(honest)
     assert enforce["honest_refused"]["count"] == sum(v.reject for v in verdicts)
     assert repair["honest_refused"]["count"] == sum(v.reject and not v.repaired for v in verdicts)
-    assert {"deepwordbug", "lookalike"} <= set(results["attacks"])
+    assert {"deepwordbug", "disguise"} <= set(results["attacks"])
     bare, guarded, strict = (
         row["accuracy_under_attack"]["share"] for row in (decision["no_guard"], enforce, wider)
     )

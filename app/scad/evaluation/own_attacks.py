@@ -13,7 +13,7 @@ from scad.evaluation.attack_files import Attack
 from scad.progress import bar
 
 # TextFooler without its sentence filter is not TextFooler, so it goes by another name.
-RECIPES = {"deepwordbug": "deepwordbug", "lookalike": "lookalike", "synonyms": "textfooler"}
+RECIPES = {"deepwordbug": "deepwordbug", "disguise": "disguise", "synonyms": "textfooler"}
 MAX_QUERIES = 60
 
 _MOST_TEXTS, _FEWEST_TEXTS = 100, 20
