@@ -225,3 +225,10 @@ def test_a_sweep_over_neighbouring_words_is_many_places(memory):
     found = ORIGINAL.split()
     sweep = [sent(" ".join(found[:n] + found[n + 1 :]), 1, 0.9) for n in range(len(found))]
     assert set(reasons(memory, sweep)[12:]) == {"search"}
+
+
+def test_replies_that_quote_a_thread_and_digests_pass(memory, demo_texts):
+    rng, texts = random.Random(0), list(dict.fromkeys(demo_texts))[:120]
+    threads = [" > ".join(texts[n - n % 6 : n + 1][::-1]) for n in range(60)]
+    stream = [*threads, *texts[60:], " ".join(texts[60:90]), " ".join(texts[90:])]
+    assert not any(reasons(memory, [sent(text, rng.randrange(2), 0.1) for text in stream]))

@@ -11,6 +11,10 @@ from scad.memory.pairs import Pairs
 # Near-copies share a fifth of the shorter text's pairs. Past 24, padding dilutes nothing.
 _NEEDED = np.array([6, 8, 10, 12, 15, 18, 21, 24])
 _LONGER_THAN = 5 * _NEEDED[:-1] + 4
+# A shared pair counts if both its words are in so many. In a long text, two meet by chance.
+_USES = 2
+_USES_IN_A_LONG_TEXT = 4
+_LONG_PAIRS = 120
 _LEAST_MISSING = 3
 _PAIR_BITS = 20
 _WRITER = (1 << cells.TAG_SHIFT) - 1
@@ -76,13 +80,16 @@ def _compare(
     shift = shifts.repeat(counts)
     left, right = first + shift, second + shift
     uses = np.bincount(np.concatenate((left, right)))
-    # Long texts share stray pairs such as "of the" by chance. In a copy, pairs hang together.
-    joined = np.minimum(uses[left], uses[right]) > 1
+    # Texts share stray pairs such as "of the" by chance. In a copy, pairs hang together.
+    weaker = np.minimum(uses[left], uses[right])
+    joined = weaker >= _USES
     shared = np.add.reduceat(joined, starts, dtype=np.intp)
     near = shared >= needed
     if not near.any():
         return None
-    bridges = joined & near.repeat(counts)
+    text = pairs.text[pair[starts]]
+    firm = np.where(pairs.counts[text] > _LONG_PAIRS, _USES_IN_A_LONG_TEXT, _USES)
+    bridges = weaker >= np.where(near, firm, len(pair) + 1).repeat(counts)
     bridged = np.zeros(len(uses), bool)
     bridged[left[bridges] + 1] = bridged[right[bridges] - 1] = True
     holes = (bridged & (uses == 0)).nonzero()[0]
@@ -90,7 +97,7 @@ def _compare(
     words = holes - shifts[candidate]
     sure = _never_there(pairs.of_words(words), cell[candidate], tags, rows)
     return Copies(
-        text=pairs.text[pair[starts[near]]],
+        text=text[near],
         cell=cell[near],
         shared=shared[near],
         changes=np.bincount(candidate[sure], minlength=len(near))[near],

@@ -27,6 +27,7 @@ _FOR_A_PART = -0.5
 _FOR_HALF_THE_P_VALUE = 0.55
 _LEAST_P_VALUE = 0.01
 _COPIES_WITH_ONE_LABEL = 6
+_PAIRS_OF_AN_END = 6
 # This bounds the harm of a search on a phrase that honest texts contain, such as a footer.
 _MOST_P_VALUE_OF_A_PART = 0.3
 
@@ -65,6 +66,8 @@ def evidence(copies: Copies, pairs: Pairs, judged: Judged) -> Floats:
     points += _FOR_A_NEW_LABEL * (others / count) ** 4
     # A writer may correct a word or two and so turn the label, or revise a text a few times.
     due = np.where(others > 0, (count > 1) | (places > 2), count >= _COPIES_WITH_ONE_LABEL)
+    # A reply quotes a text and adds to it. A swap at the very end adds next to nothing.
+    due &= (places > 0) | (pairs.counts[text] - copies.shared <= _PAIRS_OF_AN_END)
     return np.where(due, points, -np.inf)
 
 
