@@ -99,7 +99,7 @@ def main() -> None:
     if rates.keys() >= set(FIVE):
         means = np.mean([rates[name] for name in FIVE], axis=0).tolist()
         table.append(["mean of the five", *means, "", ""])
-    columns = [f"{count} replicas" if count else "No memory" for count in args.replicas]
+    columns = [{0: "No memory", 1: "Memory"}.get(n, f"{n} replicas") for n in args.replicas]
     print_table([f"Fooled, % of {len(rows)}", *columns, "At the first query", "Queries"], table)
 
 

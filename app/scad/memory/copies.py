@@ -8,9 +8,9 @@ from scad.arrays import Bools, Ints
 from scad.memory import cells
 from scad.memory.pairs import Pairs
 
-# Near-copies share a fifth of the shorter text's pairs. Past 24, padding dilutes nothing.
+# Near-copies share an eighth of the shorter text's pairs. Past 24, padding dilutes nothing.
 _NEEDED = np.array([6, 8, 10, 12, 15, 18, 21, 24])
-_LONGER_THAN = 5 * _NEEDED[:-1] + 4
+_LONGER_THAN = 8 * _NEEDED[:-1] + 4
 # A shared pair counts if both its words are in so many. In a long text, two meet by chance.
 _USES = 2
 _USES_IN_A_LONG_TEXT = 4

@@ -23,21 +23,21 @@ _FOR_A_PLACE_IN_TURN = 0.7
 _FOR_A_NEW_LABEL = 3.3
 _FOR_TWICE_THE_PAIRS = 1.3
 _MOST_PAIRS = 64
-_FOR_A_PART = -0.5
+_FOR_UNDER_HALF = -0.5
 _FOR_HALF_THE_P_VALUE = 0.55
 _LEAST_P_VALUE = 0.01
 _COPIES_WITH_ONE_LABEL = 6
-_PAIRS_OF_AN_END = 6
+_PAIRS_OF_AN_END = 3
 # This bounds the harm of a search on a phrase that honest texts contain, such as a footer.
-_MOST_P_VALUE_OF_A_PART = 0.3
+_MOST_P_VALUE_UNDER_A_THIRD = 0.3
 
 _TAMPERED = cells.NOTES - 1
 _MARK_LABELS = 4
 _MARK_POINTS = np.array([2, 3.5, 5, 6.5, 8, 9.5, 11, 18])
 STRONG_EVIDENCE = 8
-_FOR_EVERY_WORD_OF_THE_MARK = 1.5
-_FOR_A_WORD_UNLIKE_THE_MARK = -2.0
-_FOR_A_LABEL_UNLIKE_THE_MARK = -5.0
+_FOR_EVERY_WORD_OF_THE_MARK = _FOR_A_PLACE
+_FOR_A_WORD_UNLIKE_THE_MARK = -_FOR_A_PLACE
+_FOR_A_LABEL_UNLIKE_THE_MARK = -_FOR_A_NEW_LABEL
 
 
 class Judged(NamedTuple):
@@ -62,13 +62,14 @@ def evidence(copies: Copies, pairs: Pairs, judged: Judged) -> Floats:
     changed = copies.changed > 0
     places = _places(changed, pairs)[text]
     in_turn = _places(changed & (2 * copies.changed <= counts[pairs.text_of_word]), pairs)[text]
+    # A swap at the very end has no words around it. A reply quotes a text and adds much more.
+    own_pairs = pairs.counts[text] - copies.shared
+    places = np.maximum(places, (own_pairs > 0) & (own_pairs <= _PAIRS_OF_AN_END))
     points = _FOR_A_PLACE * places + _FOR_A_PLACE_IN_TURN * in_turn
     points += _FOR_A_NEW_LABEL * (others / count) ** 4
     # A writer may correct a word or two and so turn the label, or revise a text a few times.
     due = np.where(others > 0, (count > 1) | (places > 2), count >= _COPIES_WITH_ONE_LABEL)
-    # A reply quotes a text and adds to it. A swap at the very end adds next to nothing.
-    due &= (places > 0) | (pairs.counts[text] - copies.shared <= _PAIRS_OF_AN_END)
-    return np.where(due, points, -np.inf)
+    return np.where(due & (places > 0), points, -np.inf)
 
 
 def mark_notes(points: Floats, judged: Judged) -> Ints:
@@ -90,11 +91,11 @@ def marked_evidence(copies: Copies, judged: Judged) -> Floats:
 def refuses(copies: Copies, points: Floats, pairs: Pairs, judged: Judged, leniency: int) -> Bools:
     """For each near-copy, whether it and these points of evidence refuse its text."""
     p_value = judged.p_values[copies.text]
-    part = 2 * copies.shared < pairs.counts[copies.text]
+    share = copies.shared / pairs.counts[copies.text]
     likeness = _FOR_TWICE_THE_PAIRS * np.log2(np.minimum(copies.shared, _MOST_PAIRS))
     doubt = _FOR_HALF_THE_P_VALUE * -np.log2(np.maximum(p_value, _LEAST_P_VALUE))
-    total = points + likeness + _FOR_A_PART * part + doubt
-    spared = part & (p_value > _MOST_P_VALUE_OF_A_PART)
+    total = points + likeness + _FOR_UNDER_HALF * (share < 1 / 2) + doubt
+    spared = (share < 1 / 3) & (p_value > _MOST_P_VALUE_UNDER_A_THIRD)
     return np.asarray((total >= _THRESHOLDS[leniency]) & ~spared)
 
 
