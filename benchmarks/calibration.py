@@ -60,7 +60,7 @@ def stored_scores(guard: Guard, path: Path, cache: Path) -> Stored:
         high = guard.calibration.p_values(guard.calibration.normalise(scores)) <= 0.1
         turned = np.zeros(len(texts), bool)
         turned[high] = poisoning.turned_by_respelling(
-            guard.scorer, [texts[place] for place in np.flatnonzero(high)]
+            guard.scorer, texts, [texts[place] for place in np.flatnonzero(high)]
         )
         cache.mkdir(parents=True, exist_ok=True)
         np.savez(saved, turned=turned, **vars(scores))

@@ -130,8 +130,13 @@ def test_the_cache_keeps_to_its_size_and_to_what_is_in_use(tiny_guard, length):
     assert asked == ["often"]
 
 
-def test_a_repair_is_given_only_for_a_rejected_text_and_only_if_it_passes(fused_guard, demo_texts):
-    texts = [re.sub(r"\b(\w\w)(\w)(\w)(?=\w)", r"\1\3\2", text) for text in demo_texts[1000:1200]]
+@pytest.fixture(scope="module")
+def misspelled(demo_texts):
+    return [re.sub(r"\b(\w\w)(\w)(\w)(?=\w)", r"\1\3\2", text) for text in demo_texts[1000:2000]]
+
+
+def test_a_repair_is_given_only_for_a_rejected_text_and_only_if_it_passes(fused_guard, misspelled):
+    texts = misspelled[:200]
     verdicts = fused_guard.score(texts)
     repaired = [verdict.repaired for verdict in verdicts if verdict.repaired]
     assert len(repaired) >= 10
@@ -144,6 +149,18 @@ def test_a_repair_is_given_only_for_a_rejected_text_and_only_if_it_passes(fused_
     assert any(
         v.reject and text and not v.repaired for v, text in zip(strict, respelled, strict=True)
     )
+
+
+def test_a_repair_that_keeps_the_label_must_pass_by_far(fused_guard, misspelled):
+    guard = fused_guard.at_rate(0.2)
+    pairs = zip(guard.score(misspelled), guard.scorer.score(misspelled).respelled, strict=True)
+    seen = set()
+    for verdict, text in pairs:
+        if verdict.reject and text and not (alone := guard.score([text])[0]).reject:
+            case = alone.label == verdict.label, alone.p_value <= 0.25
+            assert (verdict.repaired is None) == all(case)
+            seen.add(case)
+    assert len(seen) == 4
 
 
 def test_another_rate_needs_no_reload_but_enough_texts(tiny_guard, demo_texts):

@@ -22,7 +22,7 @@ RECALL = re.compile(r"(\d+)% before, (\d+)% after")
 
 @pytest.fixture(scope="module")
 def attacks(fused_guard, demo_texts):
-    """Texts whose label is turned by swapped letters."""
+    """Texts whose label is turned by swapped letters, those with the surest original first."""
     rng = random.Random(0)
 
     def misspell(word):
@@ -30,8 +30,9 @@ def attacks(fused_guard, demo_texts):
 
     originals = [text for text in demo_texts[2000:] if len(text) < 150]
     changed = [re.sub(r"\b(\w\w)(\w)(\w)(?=\w)", misspell, text) for text in originals]
-    before, after = (fused_guard.classifier.encode(each).classes for each in (originals, changed))
-    return [text for text, turned in zip(changed, before != after, strict=True) if turned]
+    before, after = map(fused_guard.classifier.encode, (originals, changed))
+    order = np.argsort(-before.probabilities.max(axis=1))
+    return [changed[place] for place in order if before.classes[place] != after.classes[place]]
 
 
 @pytest.mark.parametrize("alarms", [0, 1, 3], ids=lambda times: f"{times} times the rate")
@@ -123,5 +124,5 @@ def test_a_detector_with_no_attacks_of_its_own_goes_by_the_tail(
 
 
 def test_a_fit_refuses_traffic_whose_misspellings_turn_its_labels(fit_tiny, demo_texts, attacks):
-    with pytest.raises(InputError, match=r"get another label once(?s:.*)line 3\d\d"):
-        fit_tiny(demo_texts[:300] + attacks[:40], detector="fused", max_tokens=30_000)
+    with pytest.raises(InputError, match=r"get another label once(?s:.*)line 5\d\d"):
+        fit_tiny(demo_texts[:500] + attacks[:45], detector="fused", max_tokens=100_000)

@@ -24,7 +24,7 @@ def _advice(report: Report, traffic: Path) -> Iterator[list[str]]:
     manifest = report.manifest
     if report.recall_before:
         yield [
-            f"Recall of the fit's own attacks: {overall_recall(report.recall_before):.0%} before, "
+            f"Recall of the artifact's own attacks: {overall_recall(report.recall_before):.0%} before, "
             f"{overall_recall(manifest.recall):.0%} after."
         ]
     for graph in report.kept:
@@ -123,7 +123,7 @@ def _memory(manifest: Manifest) -> Iterator[tuple[str, str]]:
 def _recall(manifest: Manifest) -> Iterator[tuple[str, str]]:
     if not manifest.recall:
         return
-    yield "Caught", "of the fit's own attacks on held-out texts:"
+    yield "Caught", "of its own attacks on held-out texts:"
     for name, found in manifest.recall.items():
         yield "", f"{found.recall:.0%} of {found.attacks:,} by {name}"
     recall = overall_recall(manifest.recall)

@@ -80,7 +80,8 @@ def fit(job: FitJob) -> Report:
         served, by_fold = _scorers(classifier, geometry, learned)
         calibrations = Calibrations(job, traffic, rate, served, partial(_held_out, by_fold, honest))
         if not job.trust_traffic:
-            require_few_turned(traffic, calibrations.serving, partial(turned_by_respelling, served))
+            turned = partial(turned_by_respelling, served, traffic.texts)
+            require_few_turned(traffic, calibrations.serving, turned)
         recall = _test_attacks(folder, learned, by_fold, calibrations.serving)
         for other in classifiers:
             served, by_fold = _scorers(other, geometry, learned)

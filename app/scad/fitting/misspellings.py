@@ -4,8 +4,9 @@ import random
 from collections.abc import Sequence
 
 from scad.attacks.characters import deepwordbug
-from scad.attacks.words import Edit, apply_edits, find_words, is_content
+from scad.attacks.words import find_words, is_content
 from scad.classifier.model import Classifier
+from scad.text.edits import Edit, apply_edits
 
 _TEXTS, _CHARACTERS = 500, 200
 _WORDS_CHANGED = (1, 2, 3, 5)

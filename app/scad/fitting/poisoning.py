@@ -27,13 +27,20 @@ _SHOULDER = 20  # times the rate: the texts that the tail is compared with
 _HEAVIER = 1.5
 _CHANCE, _CHANCE_OF_ALL, _CHANCE_OF_A_GROUP = 0.05, 0.02, 0.001
 _RESPELLED_SHARE, _MOST_TURNED = 0.1, 0.02
+_ORDINARY_TEXTS, _SURE = 50, 0.98
 
 
-def turned_by_respelling(scorer: Scorer, texts: Sequence[str]) -> Bools:
+def turned_by_respelling(scorer: Scorer, ordinary: Sequence[str], texts: Sequence[str]) -> Bools:
+    """Which texts get another label when respelled, and as surely as `ordinary` texts get theirs.
+
+    Respelling an honest name or hashtag often tips a label too, but seldom that far.
+    """
+    usual = scorer.classifier.encode(ordinary[:_ORDINARY_TEXTS]).probabilities.max(axis=1)
     scores = scorer.score(texts)
     turned = np.array([bool(text) for text in scores.respelled], bool)
     respelled = scorer.classifier.encode(list(filter(None, scores.respelled)))
-    turned[turned] = respelled.classes != scores.classes[turned]
+    sure = respelled.probabilities.max(axis=1) >= min(np.median(usual), _SURE)
+    turned[turned] = sure & (respelled.classes != scores.classes[turned])
     return turned
 
 
@@ -70,7 +77,7 @@ def require_recall(traffic: Texts, old: Calibration, new: Calibration, attacks: 
         earlier = f" ({trusted:.0%} in an earlier calibration)" if trusted > before + 0.01 else ""
         _refuse(
             traffic,
-            f"at a rate of {rate:g}, it would cut the recall of the fit's own attacks from "
+            f"at a rate of {rate:g}, it would cut the recall of the artifact's own attacks from "
             f"{before:.0%}{earlier} to {after:.0%}",
             _most_suspicious(traffic, old, new.held_out, np.ones(len(traffic), bool)),
         )

@@ -68,7 +68,7 @@ def recalibrate(job: CalibrateJob) -> Report:
             if attacks:
                 poisoning.require_recall(traffic, first.calibration, new, attacks)
             poisoning.require_light_tail(traffic, first.calibration, new.held_out, old.labels)
-            turned = partial(poisoning.turned_by_respelling, first.scorer)
+            turned = partial(poisoning.turned_by_respelling, first.scorer, traffic.texts)
             poisoning.require_few_turned(traffic, new, turned)
             poisoning.require_memory(traffic, old.memory_leniency, calibrations.memory)
             if same_hardware:

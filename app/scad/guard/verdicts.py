@@ -6,9 +6,11 @@ from itertools import repeat
 import numpy as np
 
 from scad.arrays import Bools
-from scad.calibration import Calibration
+from scad.calibration import Calibration, rejects
 from scad.scorer import Scorer, Scores
 from scad.verdict import Repaired, Verdict
+
+_DOUBT, _MOST_DOUBT = 10, 0.25  # times the rate, and as a p-value
 
 
 def judge(
@@ -44,7 +46,10 @@ def judge(
 def _repairs(
     scorer: Scorer, calibration: Calibration, scores: Scores, rejected: Bools, parallel: bool
 ) -> list[Repaired | None]:
-    """For each rejected text its respelled form, if that passes as a text of its own."""
+    """For each rejected text its respelled form, if that passes as a text of its own.
+
+    One that keeps the label must pass by far: it may be an attack of which a part was undone.
+    """
     repairs: list[Repaired | None] = [None] * len(rejected)
     respelled = {
         row: text for row in np.flatnonzero(rejected).tolist() if (text := scores.respelled[row])
@@ -53,7 +58,10 @@ def _repairs(
         return repairs
     rows, texts = list(respelled), list(respelled.values())
     again = scorer.score(texts, parallel)
-    for place in np.flatnonzero(~calibration.decide(again, texts).rejected).tolist():
+    decisions = calibration.decide(again, texts)
+    doubtful = rejects(decisions.p_values, min(_DOUBT * calibration.rate, _MOST_DOUBT))
+    withheld = decisions.rejected | (doubtful & (again.classes == scores.classes[rows]))
+    for place in np.flatnonzero(~withheld).tolist():
         label = scorer.classifier.labels[again.classes[place]]
         probabilities = tuple(again.probabilities[place].tolist())
         repairs[rows[place]] = Repaired(texts[place], label, max(probabilities), probabilities)
