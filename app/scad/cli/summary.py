@@ -23,10 +23,8 @@ def after_writing(report: Report, traffic: Path, out: Path) -> str:
 def _advice(report: Report, traffic: Path) -> Iterator[list[str]]:
     manifest = report.manifest
     if report.recall_before:
-        yield [
-            f"Recall of the artifact's own attacks: {overall_recall(report.recall_before):.0%} before, "
-            f"{overall_recall(manifest.recall):.0%} after."
-        ]
+        before, after = map(overall_recall, (report.recall_before, manifest.recall))
+        yield [f"Recall of the artifact's own attacks: {before:.0%} before, {after:.0%} after."]
     for graph in report.kept:
         yield [
             f"The {graph} graph keeps the thresholds that a GPU set from earlier traffic. To renew "
