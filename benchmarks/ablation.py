@@ -15,41 +15,42 @@ from benchmarks.fits import Fits
 from benchmarks.fixed_attacks import replay
 from benchmarks.script import common_flags
 from scad.attacks.names import PUBLISHED
-from scad.detectors.fused.signals import SIGNALS, Signals
+from scad.detectors.fused.signals import FIRST_SIGNALS, SIGNALS
 from scad.evaluation.metrics import auc, operating_point
 from scad.fitting import learners
 from scad.fitting.fused.fusion import Evidence, fit_fusion, gather_signals
-from scad.fitting.fused.learn import study
+from scad.fitting.fused.learn import train
 from scad.fitting.honest import FOLDS
 
 FIT, SEED = "sst2-seed-1", 1
 TESTED = "test:"
+SECOND_PASS = SIGNALS[len(FIRST_SIGNALS) :]
 GROUPS = {
-    "The probe's odds of misspelling": ("typo", "typo_threat"),
-    "The probe's odds of a swap": ("swap", "swap_pull"),
-    "Of those, the swaps' pull on the label": ("swap_pull",),
+    "The probe's odds of a swap": ("swap", "swap_pull", "tampered"),
+    "Its odds of a misspelling, before the second pass": (
+        *("typo", "typo_threat", "typo_count", "typo_pull", "tampered"),
+    ),
     "The classifier's doubt": ("rank",),
     "The lexicon's own opinion": ("opinion",),
-    "Asking again with the spelling repaired": ("respelled_side",),
-    "Asking again with everything repaired": ("repaired_margin",),
-    "The whole second pass": ("respelled_side", "repaired_margin"),
+    "Asking again with swaps undone": ("repaired_margin",),
+    "The whole second pass": SECOND_PASS,
 }
 
 
 def gather(data: Path, cache: Path, threads: int | None, out: Path) -> None:
-    """Fits, and saves the signals of the fit's own drills and of the fixed `dev` attacks."""
+    """Fits, and saves the signals of the fit's own examples and of the fixed `dev` attacks."""
     attacks = [attack for attack in replay(data, "sst2-dev") if attack["succeeded"]]
 
-    def study_and_save(honest, classifier, *settings):
-        lesson = study(honest, classifier, *settings)
+    def train_and_save(honest, classifier, *settings):
+        training = train(honest, classifier, *settings)
         fold_of = {
             text: fold for text, fold in zip(honest.texts, honest.folds, strict=True) if fold >= 0
         }
-        parts = [lesson.evidence]
+        parts = [training.evidence]
         for fold in range(FOLDS):
             own = [attack for attack in attacks if fold_of[attack["original"]] == fold]
             texts = [attack["text"] for attack in own]
-            signals = gather_signals(texts, classifier, lesson.readers[fold])
+            signals = gather_signals(texts, classifier, training.inspectors[fold])
             kinds = np.array([TESTED + attack["attack"].removesuffix("-fb") for attack in own])
             parts.append(Evidence(signals, kinds, np.full(len(own), fold)))
         np.savez(
@@ -59,12 +60,12 @@ def gather(data: Path, cache: Path, threads: int | None, out: Path) -> None:
                 for name in vars(parts[0])
             },
         )
-        return lesson
+        return training
 
     fits = Fits(data, cache, threads)
     fits.get("sst2-default", **fits.sst2)
     shutil.rmtree(cache / FIT, ignore_errors=True)
-    with patch.object(learners, "study", study_and_save):
+    with patch.object(learners, "train", train_and_save):
         fits.get(FIT, seed=SEED, **fits.sst2)
 
 
@@ -74,7 +75,7 @@ def held_out_scores(evidence: Evidence, without: tuple[str, ...]) -> np.ndarray:
     for fold in range(FOLDS):
         own = evidence.folds == fold
         screen, fusion, gate = fit_fusion(Evidence(signals, evidence.kinds, evidence.folds), ~own)
-        first = screen(signals[own, : len(Signals._fields)])
+        first = screen(signals[own, : len(FIRST_SIGNALS)])
         scores[own] = np.where(first > gate, fusion(signals[own]), first)
     return scores
 

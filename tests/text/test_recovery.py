@@ -24,7 +24,7 @@ def speller():
 
 def likeliest(text, speller):
     """Each word unit's likeliest other reading."""
-    units, found = recover(fields(text), speller)
+    units, found = recover([text], speller)
     scores = found.chances + speller.general[found.places]
     return [
         speller.words[found.places[own][scores[own].argmax()]]
@@ -79,7 +79,7 @@ def test_glued_words_are_parted(speller):
     ],
 )
 def test_joiners_accents_and_other_scripts_are_no_disguise(speller, text):
-    units, _ = recover(fields(text), speller)
+    units, _ = recover([text], speller)
     assert not any(unit.disguise for unit in units)
 
 
@@ -91,7 +91,7 @@ def test_a_gap_keeps_its_punctuation_and_emoji():
 def test_units_hold_every_character_once(speller, text):
     cut = fields(text)
     units, _ = recover(cut, speller)
-    assert " ".join(cut) == text
+    assert "".join(cut) == text + " "
     for number, field in enumerate(cut):
         held = "".join(field[u.start : u.end] for u in units if u.field == number)
         assert held.replace(" ", "") == field.replace(" ", "")

@@ -109,6 +109,8 @@ HELD_OUT: dict[str, Disguise] = {
     ),
     "raised": _by_name("MODIFIER LETTER SMALL {}"),
     "fancy": _by_table(_FANCY),
+    "transliterated": _by_table(dict(zip("abdefgiklmnoprstuz", "αβδεφγικλμνοπρστυζ", strict=True))),
+    "capitalised": lambda word, rng: _misspelled(word, rng).title(),
     "drawn": _by_table(_DRAWN),
     "upside-down": lambda word, rng: _by_table(_UPSIDE_DOWN)(word, rng)[::-1],
     "right-to-left": lambda word, _: f"\u202e{word[::-1]}\u202c",

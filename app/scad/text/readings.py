@@ -4,14 +4,17 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from anyascii import anyascii
+
 from scad.text import words
 from scad.text.spelling import COMMON_EDIT, LONGEST_WORD, UNKNOWN, Speller
 
 RARE = -13.5  # a listed word below this log probability may well be a misspelling
+_TRANSLITERATED = -3.0
+_VERY_RARE = -15.5
 _NUMBER, _TAG = -12.0, -4.0
 _JOINED, _JOINED_BY_PUNCTUATION, _TURNED, _DIGITS_ADDED = -4.0, -8.0, -4.0, -4.0
-_PADDED, _A_LETTER = -6.0, -1.5
-_MOST_SEARCHED_PIECES = 4
+_PADDED, _A_LETTER = -7.5, -1.5
 
 _DRAWN = {
     **dict(zip("0123456789@$!|+(<{[€£¢", "oizeasbtbgasiltccccelc", strict=True)),
@@ -87,9 +90,13 @@ def single(text: str, start: int, end: int, speller: Speller) -> Reading:
 def _as_one(start: int, end: int, folded: str, letters: str, speller: Speller) -> Reading:
     written = _NUMBER if folded.isdigit() else speller.log_probability(folded)
     reading = Reading(start, end, 1, folded, letters, written)
-    reading.deep = written < RARE or reading.stretched
+    if len(letters) < 2:
+        return reading
+    reading.deep = written < _VERY_RARE or reading.stretched
     if not letters.isdigit():
         _add_forms(reading, letters, 0.0, search=True)
+    if not folded.isascii() and len(folded) <= LONGEST_WORD:
+        reading.add(anyascii(folded).lower(), _TRANSLITERATED)
     if written <= UNKNOWN and len(letters) <= LONGEST_WORD and letters not in speller.index:
         for core in speller.cores(letters):
             if (added := len(letters) - len(core)) > 1:
@@ -97,8 +104,8 @@ def _as_one(start: int, end: int, folded: str, letters: str, speller: Speller) -
     return reading
 
 
-def merged(text: str, parts: list[Reading], whole: bool, speller: Speller) -> Reading | None:
-    """Neighbours as one word that was broken up. `whole`: no loose letter is beside them."""
+def merged(text: str, parts: list[Reading], speller: Speller, search: bool) -> Reading | None:
+    """Neighbours as one word that was broken up. Without `search` it must be listed as it is."""
     start, end = parts[0].start, parts[-1].end
     gaps = [text[left.end : right.start] for left, right in pairwise(parts)]
     letters = "".join(part.letters for part in parts)
@@ -112,12 +119,11 @@ def merged(text: str, parts: list[Reading], whole: bool, speller: Speller) -> Re
     broken = not ordinary or any(
         part.written < RARE + 1.5 or part.end - part.start < 3 for part in parts
     )
-    whole = whole and (" " not in shown or len(set(gaps)) == 1)
-    search = broken and (whole or (len(parts) <= _MOST_SEARCHED_PIECES and " " not in shown))
+    search &= broken and len(letters) > 1 and (" " not in shown or len(set(gaps)) == 1)
     if not (search or letters in speller.index) or letters.isdigit():
         return None
     written = sum(part.written for part in parts)
-    reading = Reading(start, end, len(parts), "", letters, written, cost)
+    reading = Reading(start, end, len(parts), "", letters, written, cost, deep=search)
     _add_forms(reading, letters, cost, search)
     if search and " " not in shown and not ordinary:
         _add_drawn(reading, words.seen(text[start:end]), COMMON_EDIT, search)

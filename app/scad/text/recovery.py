@@ -7,6 +7,8 @@ space. Of all ways to divide a field, the likeliest by the word list is taken.
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -20,8 +22,9 @@ from scad.text.spelling import LONGEST_WORD, UNKNOWN, Speller
 DELIBERATE, CASUAL = 1.0, 1 / 3
 _SHORTEST_DISGUISED = 3
 _MIXED = regex.compile(r"[a-zA-Z][^\p{Latin}\P{L}]|[^\p{Latin}\P{L}][a-zA-Z]")
-_DOUBT = 3.5  # how much likelier a respelling must be than the very word that the letters show
-_MOST_PIECES = 400  # a field with more is read as it stands past these
+_DOUBT = 1.5  # how much likelier a respelling must be than the very word that the letters show
+_SLIP_IN_DISGUISE = -2.5  # whoever disguises a word seldom misspells it too
+_DIVIDERS = frozenset(("-", "--", "/", ",", ".", "...", "\n", "\n\n", " ", " , "))
 
 
 @dataclass(slots=True)
@@ -117,29 +120,37 @@ def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]
         yield 0, 1, readings.single(field, 0, len(field), speller)
         return
     pieces = [readings.single(field, *span, speller) for span in words.word_spans(field)]
+    gaps = ["", *(field[left.end : right.start] for left, right in pairwise(pieces)), ""]
+    solid = [len(piece.letters) > 2 and piece.written > RARE for piece in pieces] + [True]
     for stop, last in enumerate(pieces, 1):
-        right = pieces[stop].start if stop < len(pieces) else len(field)
-        letters = 0
-        for first in reversed(range(stop)):
-            letters += max(len(pieces[first].letters), 1)
-            if first < stop - 1 and (letters > LONGEST_WORD or stop > _MOST_PIECES):
+        letters = ""
+        for first in reversed(range(max(stop - LONGEST_WORD, 0), stop)):
+            letters = pieces[first].letters + letters
+            if first < stop - 1 and len(letters) > LONGEST_WORD:
                 break
-            beside = [*pieces[max(first - 1, 0) : first], *pieces[stop : stop + 1]]
-            whole = all(len(piece.letters) > 1 for piece in beside)
-            reading = (
-                last
-                if first == stop - 1
-                else readings.merged(field, pieces[first:stop], whole, speller)
-            )
+            # A search is dear, so it is kept for runs of pieces that something sets apart.
+            inside = gaps[first + 1 : stop]
+            apart = (
+                solid[first - 1] or (gaps[first] in _DIVIDERS and gaps[first] not in inside)
+            ) and (solid[stop] or (gaps[stop] in _DIVIDERS and gaps[stop] not in inside))
+            if not inside:
+                reading: Reading | None = last
+            elif apart or (letters in speller.index and _likely(letters, speller)):
+                reading = readings.merged(field, pieces[first:stop], speller, apart)
+            else:
+                continue
             if reading:
                 yield first, stop, reading
-                # Symbols between two words are read with both, or the later one.
+                # Symbols between two words are read with both, or with the later one.
                 left = pieces[first - 1].end if first else 0
-                edge = right if stop == len(pieces) else reading.end
-                if stop <= _MOST_PIECES and (
-                    wider := readings.with_edges(field, reading, left, edge)
-                ):
+                right = len(field) if stop == len(pieces) else reading.end
+                if apart and (wider := readings.with_edges(field, reading, left, right)):
                     yield first, stop, wider
+
+
+def _likely(word: str, speller: Speller) -> bool:
+    """Nearly any two or three letters are listed."""
+    return len(word) > 3 or speller.log_probability(word) > -4.0 * len(word)
 
 
 def _search(every: Sequence[Reading], speller: Speller) -> Candidates:
@@ -154,6 +165,7 @@ def _search(every: Sequence[Reading], speller: Speller) -> Candidates:
     if asked:
         owners = np.array([row for row, _ in asked])
         chances = np.array([every[row].forms[form] for row, form in asked])
+        chances += [_SLIP_IN_DISGUISE * (form != every[row].folded) for row, form in asked]
         found = speller.search(
             [form for _, form in asked], np.array([every[row].deep for row, _ in asked])
         )
@@ -197,10 +209,7 @@ def _word(number: int, field: str, reading: Reading, likeliest: float, speller: 
     mixed_case = word[1:] != word[1:].lower() and not word.isupper()
     if letters in speller.index:
         chance = reading.cost + speller.log_probability(letters)
-        sure = (
-            chance >= likeliest - (_DOUBT if reading.folded else 0.5)
-            and len(letters) >= _SHORTEST_DISGUISED
-        )
+        sure = chance >= likeliest - _DOUBT and len(letters) >= _SHORTEST_DISGUISED
         if changed and sure and speller.log_probability(reading.folded) < RARE:
             unit.disguise = CASUAL if _accented(word) or reading.cost < -7 else DELIBERATE
             unit.parts, unit.parts_chance = [letters], 0.0
@@ -238,19 +247,25 @@ def _gap(number: int, field: str, start: int, end: int) -> Unit:
     gap = field[start:end].strip(" ")
     start = field.index(gap, start)
     unit = Unit(number, start, start + len(gap), None)
-    before, after = (
-        field[max(start - 1, 0) : start].strip(" "),
-        field[unit.end : unit.end + 1].strip(" "),
-    )
-    beside_word, repair = before or after, words.cleaned(gap)
-    if gap == (repair if beside_word else repair.strip(" ")) or words.is_joiner(before, gap):
-        return unit
-    unit.parts, unit.parts_chance, unit.odd = [repair], 0.0, 1.0
+    before, after = field[max(start - 1, 0) : start], field[unit.end : unit.end + 1]
+    judge = _judge_gap if len(gap) > LONGEST_WORD else _judge_short_gap
+    repair, disguise = judge(gap, bool((before + after).strip(" ")))
+    if repair is not None and not words.is_joiner(before, gap):
+        unit.parts, unit.parts_chance, unit.odd, unit.disguise = [repair], 0.0, 1.0, disguise
+    return unit
+
+
+def _judge_gap(gap: str, beside_word: bool) -> tuple[str | None, float]:
+    """Its repair, if it has one, and how far it is a disguise."""
+    repair = words.cleaned(gap)
+    if gap == (repair if beside_word else repair.strip(" ")):
+        return None, 0.0
     rest = words.without_emoji(gap)
     if set(words.classes(rest)) & {words.INVISIBLE, words.ODD_SPACE, words.MARK}:
-        # These controls are mostly dashes and quotes decoded with the wrong code page.
-        usual = all(c.isprintable() or "\x80" <= c <= "\xa0" for c in rest.replace("\u2800", "\0"))
-        unit.disguise = CASUAL if usual and not rest.isprintable() else DELIBERATE
-    elif beside_word and not gap.isascii():
-        unit.disguise = CASUAL
-    return unit
+        # A no-break space, or a dash or quote that was decoded with the wrong code page.
+        usual = all("\x80" <= c <= "\xa0" or "!" <= c <= "~" for c in rest)
+        return repair, CASUAL if usual else DELIBERATE
+    return repair, CASUAL * (beside_word and not gap.isascii())
+
+
+_judge_short_gap = lru_cache(1024)(_judge_gap)

@@ -75,6 +75,9 @@ class Speller:
             entries.append(keys | (rows + start))
             loose.append(own)
         self._entries, self._loose = np.sort(np.concatenate(entries)), np.concatenate(loose)
+        starts = np.flatnonzero(np.diff(self._entries >> _PLACE_BITS, prepend=-1))
+        self._run_lengths = np.zeros(len(self._entries), np.uint16)
+        self._run_lengths[starts] = np.diff(starts, append=len(self._entries))
 
     def log_probability(self, word: str) -> float:
         """An unlisted word is as likely as its letters."""
@@ -84,12 +87,16 @@ class Speller:
     def search(self, strings: Sequence[str], deep: Bools) -> Matches:
         """Words within one edit of each string, and for the `deep` ones all that share a key."""
         rows, keys, loose = _keys(strings, deep, deep)
-        firsts = np.searchsorted(self._entries, keys)
-        counts = np.searchsorted(self._entries, keys + (1 << _PLACE_BITS)) - firsts
+        order = keys.argsort()  # a search in order finds its path in the CPU's cache
+        firsts = np.searchsorted(self._entries, keys[order]).clip(max=len(self._entries) - 1)
+        hits = self._entries[firsts] >> _PLACE_BITS == keys[order] >> _PLACE_BITS
+        rows, firsts = rows[order[hits]], firsts[hits]
+        counts = self._run_lengths[firsts].astype(np.int64)
         found = self._entries[
             np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
         ]
-        pairs = np.unique(np.repeat(rows, counts) << _PLACE_BITS | found % (1 << _PLACE_BITS))
+        pairs = np.sort(np.repeat(rows, counts) << _PLACE_BITS | found % (1 << _PLACE_BITS))
+        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
         rows, places = np.divmod(pairs, 1 << _PLACE_BITS)
         asked = np.array(strings, object)[rows]
         edits = cpdist(asked.tolist(), self._spelled[places].tolist(), scorer=OSA.distance)
@@ -101,14 +108,15 @@ class Speller:
         anagram, consonants, shape = ((loose[rows] == self._loose[places]) & deep[rows, None]).T
         swapped = loose[rows, 0] == self._loose[places, 0]
         missing = self._lengths[places] - lengths
-        chances = np.select(
-            [edits == 0, edits == 1, (edits == 2) & deep[rows] & (lengths >= 4)],
-            [0.0, np.where((missing > 0) | swapped, COMMON_EDIT, RARE_EDIT), _TWO_EDITS + missing],
-            -np.inf,
-        )
+        one = np.where((missing > 0) | swapped, COMMON_EDIT, RARE_EDIT)
+        two = np.where((edits == 2) & deep[rows] & (lengths >= 4), _TWO_EDITS + missing, -np.inf)
+        chances = np.where(edits > 1, two, edits * one)
         for shared, chance in (
             (anagram, _ANAGRAM),
-            (consonants, np.where(missing == edits, -1.5 * edits - 1.5, -4.0 * edits - 1)),
+            (
+                consonants & ((missing == edits) | (edits < 3)),
+                np.where(missing == edits, -1.5 * edits - 1.5, -4.0 * edits - 1),
+            ),
             (shape & (edits > 1), _LOOK_ALIKE - 0.7 * np.minimum(edits, 4)),
         ):
             chances = np.where(shared, np.maximum(chances, chance), chances)

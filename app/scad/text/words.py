@@ -1,6 +1,6 @@
 """Cuts a text into fields, and a field into words and the gaps between them.
 
-No character is passed over: the fields joined by spaces are the text.
+No character is passed over: the fields together are the text and one more space.
 """
 
 import html
@@ -12,8 +12,9 @@ import regex
 
 from scad.text.plain import Translation, is_invisible, plain
 
-# Letters that stand alone stay in one field with their neighbours, since they may spell a word.
-_FIELD = re.compile(r"([^ ]*+(?:(?: [^ ](?= )){3,}+(?: [^ ]*+)?)?) ")
+# Closing punctuation is a field of its own, so that a word is one field wherever it stands. Letters
+# that stand alone stay in one field with their neighbours, since they may spell a word.
+_FIELD = re.compile(r"[A-Za-z]{4,}+(?=[.,?;:]++ )|[^ ]*+(?:(?: [^ ](?= )){3,}+(?: [^ ]*+)?)? ")
 # On a text's character classes.
 _WORD = re.compile(r"[a0][a0m]*+(?:'++[a0][a0m]*+)*+")
 _ESCAPE = re.compile(r"&#?\w{2,8};|(?:%[0-9a-fA-F]{2}){1,4}?|\\u[0-9a-fA-F]{4}")

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from scad.arrays import Floats, Ints
 from scad.classifier.windows import Window
 from scad.detectors.fused.lexicon import Lexicon
-from scad.detectors.fused.records import TRAITS
+from scad.detectors.fused.records import TRAITS, traits
 from scad.detectors.fused.units import Units, token_means, token_ranges
 
 CONTEXT = (
@@ -34,7 +33,7 @@ def probe_inputs(
     """Each unit's mean of `states` (tokens, k), and its features (units, FEATURES)."""
     firsts, stops = token_ranges(units, windows)
     features = np.zeros((len(firsts), len(FEATURES)), np.float32)
-    features[:, : len(TRAITS)] = structured_to_unstructured(units.records[list(TRAITS)])
+    features[:, : len(TRAITS)] = traits(units.records)
     ids = np.concatenate([window.ids for window in windows])
     unknown = np.append(0, np.cumsum(ids == windows[0].unknown_id))
     features[:, len(TRAITS)] = np.log(np.maximum(stops - firsts, 1))

@@ -50,8 +50,8 @@ def record_type(classes: int) -> np.dtype[Any]:
     by_class = [(name, np.float32, (classes,)) for name in ("leads", "pulls", "swap_pulls")]
     return np.dtype(
         [
-            *numbers,
             *((name, np.float32) for name in TRAITS),
+            *numbers,
             *by_class,
             ("spellings", np.int32, (classes,)),
             ("wrong_after", np.bool_, (2,)),  # "a" and "an"
@@ -61,27 +61,18 @@ def record_type(classes: int) -> np.dtype[Any]:
     )
 
 
+def traits(records: Records) -> Floats:
+    """(n, TRAITS), without a copy: they lead each record."""
+    return records.view(np.float32).reshape(len(records), -1)[:, : len(TRAITS)]
+
+
 def describe(fields: Sequence[str], lexicon: Lexicon) -> tuple[Records, Ints]:
     """The records of all fields' units, and the field of each."""
     units, candidates = recover(fields, lexicon.speller)
     index = lexicon.speller.index
     records = np.zeros(len(units), record_type(lexicon.leads.shape[1]))
-    names = ("start", "end", "place", "log_length", "capitalised", "gap", "marked", "odd")
     columns = zip(*(_as_written(unit, fields[unit.field], index) for unit in units), strict=True)
-    for name, column in zip(
-        (
-            *names,
-            "disguise",
-            "style",
-            "look_alike",
-            "log_pieces",
-            "recovered",
-            "wrong_after",
-            "letters",
-        ),
-        columns,
-        strict=True,
-    ):
+    for name, column in zip(_AS_WRITTEN, columns, strict=True):
         records[name] = column
 
     places = records["place"]
@@ -102,6 +93,12 @@ def describe(fields: Sequence[str], lexicon: Lexicon) -> tuple[Records, Ints]:
     records["recovery_odds"] = np.minimum(records["recovery_odds"], MOST_ODDS)
     _add_synonyms(records, lexicon)
     return records, np.array([unit.field for unit in units])
+
+
+_AS_WRITTEN = (
+    *("start", "end", "place", "log_length", "capitalised", "gap", "marked", "odd", "disguise"),
+    *("style", "look_alike", "log_pieces", "recovered", "wrong_after", "letters"),
+)
 
 
 def _as_written(unit: Unit, field: str, index: dict[str, int]) -> tuple[object, ...]:
@@ -191,5 +188,7 @@ def _largest(odds: Floats, rows: Ints, count: int) -> Floats:
 
 def _first_of_each(rows: Ints, merits: Floats) -> Ints:
     """For each row that occurs, the index of its greatest merit."""
-    order = np.lexsort((-merits, rows))
-    return np.asarray(order[np.diff(rows[order], prepend=-1) != 0])
+    largest = np.full(rows.max(initial=0) + 1, -np.inf)
+    np.maximum.at(largest, rows, merits)
+    best = np.flatnonzero(merits == largest[rows])
+    return best[np.unique(rows[best], return_index=True)[1]]

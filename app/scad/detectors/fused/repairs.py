@@ -50,6 +50,8 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon) -> Repairs:
     ranked = sorted(spellings + swaps, key=lambda pair: -pair[0])
 
     def rewritten(changes: list[tuple[float, Suspect]], start: int, end: int) -> str:
+        if not changes:
+            return window.source[start:end]
         inside = [s for _, s in changes if start <= s.start and s.end <= end]
         edits = [Edit(s.start - start, s.end - start, s.repair) for s in inside]
         return apply_edits(window.source[start:end], edits)

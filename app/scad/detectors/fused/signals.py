@@ -31,6 +31,7 @@ class FirstSignals(NamedTuple):
     typo_count: Floats  # misspellings in the densest stretch
     typo_pull: Floats  # how much those help the predicted class
     look_alikes: Floats  # whether a word mixes scripts
+    tampered: Floats  # the log share of words that were misspelled or swapped
 
 
 class SecondSignals(NamedTuple):
@@ -68,7 +69,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
         np.maximum.at(largest, owners, sums)
         return largest
 
-    typos = expit(found.typos)
+    typos, swaps = expit(found.typos), expit(found.swaps)
     stretch = np.minimum(lengths, _ENGLISH_STRETCH)
     unknown = stretch - densest(1.0 * (records["log_probability"] >= UNKNOWN + 3), _ENGLISH_STRETCH)
     return FirstSignals(
@@ -77,11 +78,12 @@ def first_signals(found: Suspicion) -> FirstSignals:
         typo=log_mean_odds(found.typos),
         typo_threat=log_mean_odds(found.threats),
         swap=log_mean_odds(found.swaps),
-        swap_pull=total(found.for_class("swap_pulls") * expit(found.swaps)) / root,
+        swap_pull=total(found.for_class("swap_pulls") * swaps) / root,
         foreign=np.maximum(unknown / (stretch + 2) - _FOREIGN_SHARE, 0),
         typo_count=np.log1p(densest(typos, _TAMPERED_STRETCH)),
         typo_pull=np.log1p(densest(typos * found.pulls.clip(0, 3), _TAMPERED_STRETCH)),
         look_alikes=np.minimum(total(records["look_alike"]), 1),
+        tampered=np.log((total(np.minimum(typos + swaps, 1)) + 0.05) / (lengths + 2)),
     )
 
 

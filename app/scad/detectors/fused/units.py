@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 from scipy import sparse
@@ -57,7 +57,7 @@ class UnitReader:
         blobs = self._look_up(every)
         records = np.frombuffer(bytearray().join(blobs), self._type)
         in_field = np.fromiter(map(len, blobs), np.int64, len(blobs)) // self._type.itemsize
-        widths = np.fromiter(map(len, every), np.int64, len(every)) + 1
+        widths = np.fromiter(map(len, every), np.int64, len(every))
         owners = np.repeat(np.arange(len(texts)), list(map(len, cut)))
         sizes = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
         shifts = sizes - sizes.cumsum() + (origins or 0)
@@ -81,7 +81,7 @@ class UnitReader:
             self._known, self._size = {}, 0
         known = self._known
         if new := [field for field in dict.fromkeys(every) if field not in known]:
-            records, owners = describe(new, self._lexicon)
+            records, owners = describe([field.removesuffix(" ") for field in new], self._lexicon)
             blob = records.tobytes()
             cuts = (np.searchsorted(owners, np.arange(len(new) + 1)) * records.itemsize).tolist()
             known.update(zip(new, map(blob.__getitem__, map(slice, cuts, cuts[1:])), strict=True))
@@ -132,6 +132,7 @@ def _joins(
     linked = (owners[1:] == owners[:-1]) & (starts[1:] > ends[:-1])
     linked &= (lengths[1:] > 0) & (lengths[:-1] > 0)
     alone = np.where(records["disguise"] > 0, records["recovered"], records["log_probability"])
+    alone -= _SPLIT * records["style"]  # it is a word as it stands
     apart = np.append(0, alone.cumsum(dtype=np.float64))
     found: list[tuple[float, int, int, int]] = []
     firsts = np.flatnonzero(linked)
@@ -141,7 +142,7 @@ def _joins(
         sizes = sizes + lengths[firsts + count - 1]
         chances = apart[firsts + count] - apart[firsts] - _SPLIT + (count - 2) / 2
         words = b"\n".join(spelled.tolist()).decode().split("\n")
-        places = np.array([index.get(word, -1) for word in words])[: len(firsts)]
+        places = np.fromiter(map(index.get, words, repeat(-1)), np.int64, len(firsts))
         odds = lexicon.log_probabilities[places] - chances
         found += [
             (odds[row], firsts[row], firsts[row] + count, places[row])

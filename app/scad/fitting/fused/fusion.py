@@ -16,7 +16,7 @@ from scad.detectors.fused.networks import Experts
 from scad.detectors.fused.repairs import repair
 from scad.detectors.fused.signals import FIRST_SIGNALS, SIGNALS, first_signals
 from scad.detectors.fused.suspicion import Inspector
-from scad.fitting.fused.tampering import DISGUISES, MISSPELLINGS, SWAPS
+from scad.fitting.fused.tampering import DISGUISES, MISSPELLINGS, MIXED, SWAPS
 from scad.fitting.fused.text_examples import LONG, PADDED
 
 _SHARE_ASKED_AGAIN = 0.12
@@ -71,8 +71,14 @@ _FAMILIES = (
     _Family((DISGUISES,), raising=("disguise_harm", "disguise_shift"), lowering=(), weight=0.2),
     _Family(
         SWAPS,
-        raising=("swap", "swap_pull"),
+        raising=("swap",),
         lowering=("rank", "opinion", "foreign", "repaired_margin"),
+        weight=0.4,
+    ),
+    _Family(
+        (MIXED,),
+        raising=("typo", "typo_threat", "swap", "tampered", "look_alikes"),
+        lowering=("rank", "opinion", "foreign", "respelled_side", "repaired_margin"),
         weight=0.4,
     ),
     # Swaps that were made against another model can leave it sure, too.
@@ -83,7 +89,7 @@ _FAMILIES = (
         weight=0.1,
     ),
     # Swaps that read naturally leave no trace but doubt.
-    _Family(SWAPS, raising=(), lowering=("rank", "opinion", "foreign"), weight=0.25),
+    _Family(SWAPS, raising=(), lowering=("rank", "opinion", "foreign"), weight=0.35),
 )
 
 

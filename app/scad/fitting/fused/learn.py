@@ -34,7 +34,8 @@ from scad.progress import bar
 
 _SHORT_TOKENS = 48
 # Shares of the token budget. Reading the honest texts has a budget of its own.
-_PROBE_SHARE, _ATTACK_SHARE, _SHORT_SHARE, _WHOLE_SHARE = 0.45, 0.3, 0.08, 0.06
+_PROBE_SHARE, _ATTACK_SHARE, _SHORT_SHARE, _WHOLE_SHARE = 0.75, 0.3, 0.08, 0.06
+_TOKENS_A_WORD, _ASKED_WORDS = 25, (6_000, 16_000)
 _LEAST_TEXTS = 100
 _LEAST_ATTACKS = 20
 _QUANTILES = 41
@@ -64,7 +65,8 @@ def train(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int)
     synonyms = default_synonyms()
     first_windows = np.searchsorted(honest.owners, np.arange(len(honest.texts)))
     logits = honest.encoding.logits[first_windows]
-    statistics = word_statistics(honest.texts, logits, classifier, synonyms)
+    asked_words = int(np.clip(budget_tokens / _TOKENS_A_WORD, *_ASKED_WORDS))
+    statistics = word_statistics(honest.texts, logits, classifier, synonyms, asked_words)
     lexicons = [statistics.lexicon(honest.folds != fold) for fold in range(FOLDS + 1)]
     tamperings = tampering.tamperings(statistics, synonyms)
 
@@ -73,6 +75,7 @@ def train(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int)
     without = [statistics.counted(parts != part) for part in range(FOLDS)]
     cut = _first_texts(chain(*repeat(honest.texts, 3)), classifier, _PROBE_SHARE * budget_tokens)
     changes = tamperings | {"strays": tampering.stray_swaps(statistics), MANGLED: tampering.mangled}
+    changes.pop(tampering.MIXED, None)  # the probe is told which kind each edit is
     classes = np.resize(logits.argmax(axis=1), len(cut))
     edited = edit_texts(cut, classes, lexicons[-1], changes, seed)
     units = unit_examples(edited, np.resize(parts, len(edited)), without, classifier)

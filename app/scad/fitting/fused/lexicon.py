@@ -16,7 +16,6 @@ from scad.detectors.fused.units import UnitReader, token_means
 from scad.progress import bar
 
 _WORDS = 120_000
-_ASKED_WORDS = 16_000
 _COMPONENTS = 48
 _FAR_PRIOR = -1.5
 _RIDGE = 2.0
@@ -76,14 +75,18 @@ class WordStatistics:
 
 
 def word_statistics(
-    texts: Sequence[str], logits: Floats, classifier: Classifier, synonyms: Synonyms
+    texts: Sequence[str],
+    logits: Floats,
+    classifier: Classifier,
+    synonyms: Synonyms,
+    asked_words: int,
 ) -> WordStatistics:
-    """`logits` are those of `texts`."""
+    """`logits` are those of `texts`. The classifier reads the commonest `asked_words` alone."""
     blank = _public_lexicon(synonyms, len(classifier.labels))
     places = _places(texts, blank)
     bags = _bags(places, len(blank.counts))
     counted = replace(blank, counts=np.asarray(bags.sum(axis=0), np.int32))
-    asked = np.argsort(-counted.log_probabilities, kind="stable")[:_ASKED_WORDS]
+    asked = np.argsort(-counted.log_probabilities, kind="stable")[:asked_words]
     features, meanings = [], []
     with bar(len(asked), "Reading common words", "word") as progress:
         for start in range(0, len(asked), _CHUNK):

@@ -12,7 +12,8 @@ from scad.detectors.fused.networks import Probe
 from scad.fitting.fused.probe_examples import UnitExamples
 
 _FEATURE_WEIGHT = 8  # or the lexicon's few columns would learn far more slowly than the states
-_HIDDEN, _FEATURE_HIDDEN, _STEPS, _BATCH = 48, 32, 1000, 256
+_HIDDEN, _FEATURE_HIDDEN, _BATCH = 48, 32, 256
+_EPOCHS, _STEPS = 1.8, (600, 1800)
 _STATE_DECAY, _OTHER_DECAY = 1.4e-3, 1e-4
 _EDITED_WEIGHT = 3  # edited units are few, so they are drawn more often; the bias undoes it
 
@@ -23,8 +24,9 @@ def train_probe(examples: UnitExamples, kept: Bools, seed: int) -> Probe:
     torch.set_num_threads(1)  # on a busy machine, threads that meet at each small step crawl
     rows, targets = torch.as_tensor(examples.rows), torch.as_tensor(examples.targets)
     weights = kept * np.where(examples.targets.any(axis=1), _EDITED_WEIGHT, 1)
+    steps = int(np.clip(_EPOCHS * kept.sum() / _BATCH, *_STEPS))
     drawn = np.random.default_rng(seed).choice(
-        len(kept), (_STEPS, _BATCH), p=weights / weights.sum()
+        len(kept), (steps, _BATCH), p=weights / weights.sum()
     )
     chosen, width = torch.as_tensor(drawn), rows.shape[1] - len(FEATURES)
     some = rows[chosen[:20].ravel()].float()
@@ -41,7 +43,7 @@ def train_probe(examples: UnitExamples, kept: Bools, seed: int) -> Probe:
         {"params": others, "weight_decay": _OTHER_DECAY},
     ]
     optimizer = torch.optim.Adam(groups, 2e-3, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, _STEPS)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, steps)
     for picked in chosen:
         scaled = rows[picked].float().sub_(mean).div_(spread)
         inner = features(scaled[:, width:])

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -23,6 +23,7 @@ _WORDS_AN_EDIT = 5
 _SWAP_WEIGHT = 4  # swaps are the harder to see
 _NOISE = {"extras": noise.with_extras, "style": noise.with_style, "foreign": noise.foreign}
 _NOISE_WEIGHT = 0.3
+_RECASED_TEXTS, _RECASED_WORDS = 0.3, 0.35
 _BEST_AIM = 5.0  # how far a word's lead, in standard deviations, can outweigh chance
 _CHUNK = 256
 
@@ -66,7 +67,15 @@ def edit_texts(
         aim = rng.uniform(0, _BEST_AIM) if kind in swaps else 0.0
         edits = make_edits(text, tamperings[kind], count, rng, partial(support, predicted, aim))
         edited.append(Edited(apply_edits(text, edits), edited_spans(edits), kind in swaps))
-    return edited
+    return [replace(each, text=_recased(each.text, rng)) for each in edited]
+
+
+def _recased(text: str, rng: random.Random) -> str:
+    """Capitals on any word, edited or not, or an attacker could pass a typo off as a name."""
+    if not text.isascii() or rng.random() > _RECASED_TEXTS:
+        return text
+    case = rng.choice([str.title, str.title, str.upper])
+    return " ".join(case(w) if rng.random() < _RECASED_WORDS else w for w in text.split(" "))
 
 
 def unit_examples(

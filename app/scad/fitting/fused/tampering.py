@@ -18,7 +18,7 @@ from scad.fitting.fused.lexicon import WordStatistics
 from scad.text.edits import Edit, match_case
 
 MISSPELLINGS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
-DISGUISES, MANGLED = "disguises", "mangled"
+DISGUISES, MANGLED, MIXED = "disguises", "mangled", "mixed"
 _NEIGHBOURS = 30
 _ANY_FORM = 0.4  # the share of neighbour swaps that may break the grammar, as attack tools' do
 _STRAY_PLACES = 300, 60_000  # in the word list, which is ordered by frequency
@@ -26,13 +26,14 @@ _STRAY_PLACES = 300, 60_000  # in the word list, which is ordered by frequency
 
 def tamperings(statistics: WordStatistics, synonyms: Synonyms) -> dict[str, WordCandidates]:
     """By name. `neighbours` are swaps that the synonym table, and so the repair, does not know."""
-    disguises = list(TAUGHT.values())
+    disguises, neighbours = list(TAUGHT.values()), _shuffled(_neighbour_swaps(statistics))
     return {
         "deepwordbug": characters.deepwordbug,
         "textbugger": characters.textbugger,
         DISGUISES: lambda word, rng: [rng.choice(disguises)(word, rng)],
         "synonyms": _shuffled(synonym_swaps(synonyms)),
-        "neighbours": _shuffled(_neighbour_swaps(statistics)),
+        "neighbours": neighbours,
+        MIXED: lambda word, rng: rng.choice([characters.textbugger, neighbours])(word, rng),
     }
 
 
