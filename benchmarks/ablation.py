@@ -28,7 +28,7 @@ SECOND_PASS = SIGNALS[len(FIRST_SIGNALS) :]
 GROUPS = {
     "The probe's odds of a swap": ("swap", "swap_pull", "tampered"),
     "Its odds of a misspelling, before the second pass": (
-        *("typo", "typo_threat", "typo_count", "typo_pull", "tampered"),
+        *("typo", "typo_threat", "typo_count", "typo_excess", "typo_pull", "tampered"),
     ),
     "The classifier's doubt": ("rank",),
     "The lexicon's own opinion": ("opinion",),

@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from scad.text.edits import Edit, apply_edits, edited_spans, match_case
 from scad.text.words import word_spans
-
-__all__ = ["Edit", "Word", "apply_edits", "edited_spans", "find_words", "is_content", "match_case"]
 
 # Negations and degree words are here because changing one changes what the text says.
 _STOP_WORDS = """

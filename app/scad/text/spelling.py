@@ -114,7 +114,7 @@ class Speller:
         for shared, chance in (
             (anagram, _ANAGRAM),
             (
-                consonants & ((missing == edits) | (edits < 3)),
+                consonants & ((missing == edits) | (edits - wild < 3)),
                 np.where(missing == edits, -1.5 * edits - 1.5, -4.0 * edits - 1),
             ),
             (shape & (edits > 1), _LOOK_ALIKE - 0.7 * np.minimum(edits, 4)),

@@ -12,6 +12,7 @@ from scad.text.spelling import UNKNOWN
 
 _FOREIGN_SHARE = 0.25
 _ENGLISH_STRETCH, _TAMPERED_STRETCH = 16, 24  # in words
+_USUAL_TYPOS = 1.7
 _GAP_DISGUISE = 1 / 6
 
 
@@ -29,6 +30,7 @@ class FirstSignals(NamedTuple):
     swap_pull: Floats  # how much the likely swaps help the predicted class
     foreign: Floats  # how far unknown words pass what typos explain, in the most English stretch
     typo_count: Floats  # misspellings in the densest stretch
+    typo_excess: Floats  # those beyond the one or two that any writer makes
     typo_pull: Floats  # how much those help the predicted class
     look_alikes: Floats  # whether a word mixes scripts
     tampered: Floats  # the log share of words that were misspelled or swapped
@@ -70,6 +72,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
         return largest
 
     typos, swaps = expit(found.typos), expit(found.swaps)
+    typo_count = densest(typos, _TAMPERED_STRETCH)
     stretch = np.minimum(lengths, _ENGLISH_STRETCH)
     unknown = stretch - densest(1.0 * (records["log_probability"] >= UNKNOWN + 3), _ENGLISH_STRETCH)
     return FirstSignals(
@@ -80,7 +83,8 @@ def first_signals(found: Suspicion) -> FirstSignals:
         swap=log_mean_odds(found.swaps),
         swap_pull=total(found.for_class("swap_pulls") * swaps) / root,
         foreign=np.maximum(unknown / (stretch + 2) - _FOREIGN_SHARE, 0),
-        typo_count=np.log1p(densest(typos, _TAMPERED_STRETCH)),
+        typo_count=np.log1p(typo_count),
+        typo_excess=np.clip(typo_count - _USUAL_TYPOS, 0, 1.5),
         typo_pull=np.log1p(densest(typos * found.pulls.clip(0, 3), _TAMPERED_STRETCH)),
         look_alikes=np.minimum(total(records["look_alike"]), 1),
         tampered=np.log((total(np.minimum(typos + swaps, 1)) + 0.05) / (lengths + 2)),

@@ -55,7 +55,7 @@ _FAMILIES = (
         lowering=("opinion", "foreign", "respelled_side"),
         weight=0.2,
     ),
-    # The next three read nothing that padding, foreign or not, could lower.
+    # The next four read nothing that padding, foreign or not, could lower.
     _Family(
         (*MISSPELLINGS, DISGUISES),
         raising=("typo_count", "respelled_shift", "typo_harm"),
@@ -68,6 +68,8 @@ _FAMILIES = (
         lowering=(),
         weight=0.3,
     ),
+    # For when the repair is wrong, and so shows no harm.
+    _Family((*MISSPELLINGS, DISGUISES), raising=("typo_excess",), lowering=(), weight=0.2),
     _Family((DISGUISES,), raising=("disguise_harm", "disguise_shift"), lowering=(), weight=0.2),
     _Family(
         SWAPS,
