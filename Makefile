@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 
 run: install
 	test -f models/demo/manifest.json || $(BIN)/scad fit --model $(MODEL) \
-		--traffic examples/reviews.jsonl --max-texts 2000 --max-tokens 250000 --out models/demo
+		--traffic examples/reviews.jsonl --max-texts 2000 --max-tokens 100000 --out models/demo
 	$(BIN)/scad serve models/demo --port $(PORT)
 
 test: install $(VENV)/valkey-sought

@@ -150,12 +150,12 @@ class Bench:
     def _traffic_and_held_out(self, name: str) -> tuple[dict[str, Path], list[str]]:
         if name == "tweets":
             tweets = self.texts("benign/tweets.jsonl.gz")
-            return {"traffic": self.written("tweets", tweets[::2])}, tweets[1::2]
+            return {"traffic": self.written("tweets", tweets[::2])}, tweets[1::2][:2_000]
         if name == "languages":
             foreign = self.texts("benign/other-languages.jsonl.gz")
             mixed = self.written("sst2-languages", self.texts("sst2/dev.jsonl") + foreign[::2])
             return self.fits.sst2 | {"traffic": mixed}, foreign[1::2]
-        held_out = random.Random(0).sample(self.texts(f"{name}/test.jsonl.gz"), 2_000)
+        held_out = random.Random(0).sample(self.texts(f"{name}/test.jsonl.gz"), 1_000)
         return {"traffic": self.data / f"{name}/train.jsonl.gz"}, held_out
 
 

@@ -7,6 +7,7 @@ The fits are those of `benchmarks.default_detector`. Verdicts are cached.
 
 import random
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -125,7 +126,9 @@ def main() -> None:
     args = parser.parse_args()
     bench = Bench(args.data, args.cache, args.threads, args.seeds)
     judges = list(bench.seeded("sst2", **bench.fits.sst2))
-    classifier = Guard.load(bench.fits.get("sst2-default"), threads=args.threads).classifier
+    guard = Guard.load(bench.fits.get("sst2-default"), threads=args.threads)
+    classifier, unseen = guard.classifier, ~guard.artifact.fitted_on(bench.test)
+    honest = list(compress(bench.test, unseen))[:HONEST_TEXTS]
     third_party = read(args.data / "attacks/sst2-third-party.jsonl")
     with threadpool_limits(1, "blas"):
         targets = key_words(read(args.data / "sst2/test.jsonl"), classifier, args.texts)
@@ -133,9 +136,7 @@ def main() -> None:
             ["Disguise", "The fit saw it", "Label turned, %", "Turned and accepted, %"],
             disguise_rows(judges, targets, classifier),
         )
-        print_table(
-            ["Honest texts with", "Rejected, %"], style_rows(judges, bench.test[:HONEST_TEXTS])
-        )
+        print_table(["Honest texts with", "Rejected, %"], style_rows(judges, honest))
         print_table(
             ["Filler", "Attacks that were rejected and still fool", "Still rejected, %"],
             padding_rows(judges, [a for a in third_party if a["attack"] != "textfooler"]),

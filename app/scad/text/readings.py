@@ -96,7 +96,7 @@ def _as_one(start: int, end: int, folded: str, letters: str, speller: Speller) -
     if not letters.isdigit():
         _add_forms(reading, letters, 0.0, search=True)
     if not folded.isascii() and len(folded) <= LONGEST_WORD:
-        reading.add(anyascii(folded).lower(), _TRANSLITERATED)
+        reading.add(anyascii(folded).lower(), _TRANSLITERATED, search=letters not in speller.index)
     if written <= UNKNOWN and len(letters) <= LONGEST_WORD and letters not in speller.index:
         for core in speller.cores(letters):
             if (added := len(letters) - len(core)) > 1:

@@ -164,7 +164,7 @@ def _search(every: Sequence[Reading], speller: Speller) -> Candidates:
     columns = np.reshape(exact, (-1, 4)).T
     if asked:
         owners = np.array([row for row, _ in asked])
-        chances = np.array([every[row].forms[form] for row, form in asked])
+        chances = np.array([every[row].forms[form] for row, form in asked], float)
         chances += [_SLIP_IN_DISGUISE * (form != every[row].folded) for row, form in asked]
         found = speller.search(
             [form for _, form in asked], np.array([every[row].deep for row, _ in asked])

@@ -23,7 +23,7 @@ _PARTS = {"lexicon": Lexicon, "probe": Probe, "screen": Experts, "fusion": Exper
 class Fused(Detector):
     """`screen` scores the first pass. Past `gate`, a window is repaired and `fusion` scores it.
 
-    So is one with a disguise, which only the second pass can judge.
+    So is one with a disguise, which only the second pass can judge; its swaps are left alone.
     """
 
     inspector: Inspector
@@ -39,8 +39,9 @@ class Fused(Detector):
         found = self.inspector.inspect(first.windows, first.encoding)
         signals = np.column_stack(first_signals(found))
         scores = self.screen(signals)
-        asked = np.flatnonzero((scores > self.gate) | _disguised(found))
-        repairs = [repair(found, row, self.inspector.lexicon) for row in asked.tolist()]
+        gated, lexicon = scores > self.gate, self.inspector.lexicon
+        asked = np.flatnonzero(gated | _disguised(found))
+        repairs = [repair(found, row, lexicon, gated[row]) for row in asked.tolist()]
 
         def finish(logits: Floats) -> Findings:
             suspects: list[tuple[Suspect, ...]] = [()] * len(scores)

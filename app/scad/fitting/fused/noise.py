@@ -66,9 +66,13 @@ def _extra(text: str, rng: random.Random) -> str:
     words = [word.text for word in find_words(text)] or [name()]
     glued = "".join(map(rng.choice([str.title, str.lower]), rng.choices(words, k=2)))
     code = jumble(string.ascii_uppercase, rng.randint(1, 4)) + rng.choice(["", "-"])
+    site = rng.choice([name().lower(), jumble(string.ascii_lowercase, rng.randint(1, 4)), glued])
+    host = f"{site}.{rng.choice(['com', 'co', 'ly', 'org', 'be', 'gl', 'me', 'co.uk'])}"
+    path = jumble(string.ascii_letters + 2 * string.digits, rng.randint(4, 10))
     return rng.choice(
         [
-            f"https://{name().lower()}.example/{jumble(string.ascii_letters + string.digits, 7)}",
+            f"http{rng.choice(['s', ''])}://{host}/{path}",
+            f"www.{host}/{rng.choice(words)}?{rng.choice(['id', 'ref', 'v'])}={path}",
             f"{code}{rng.randint(1, 99_999)}",
             f"{name()} {name()}",
             f"@{rng.choice([name().lower(), glued])}{rng.choice(['', '_', '_tv', '87', '2k4'])}",

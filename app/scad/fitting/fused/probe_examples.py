@@ -22,7 +22,7 @@ from scad.text.edits import apply_edits, edited_spans
 _WORDS_AN_EDIT = 5
 _SWAP_WEIGHT = 4  # swaps are the harder to see
 _NOISE = {"extras": noise.with_extras, "style": noise.with_style, "foreign": noise.foreign}
-_NOISE_WEIGHT = 0.3
+_NOISE_WEIGHTS = {"extras": 0.6, "style": 0.3, "foreign": 0.3}
 _RECASED_TEXTS, _RECASED_WORDS = 0.3, 0.35
 _BEST_AIM = 5.0  # how far a word's lead, in standard deviations, can outweigh chance
 _CHUNK = 256
@@ -55,7 +55,7 @@ def edit_texts(
     rng, support = random.Random(seed), support_of(lexicon)
     swaps = tamperings.keys() - {*MISSPELLINGS, DISGUISES, MANGLED}
     weights = {kind: _SWAP_WEIGHT if kind in swaps else 1.0 for kind in tamperings}
-    weights |= dict.fromkeys(_NOISE, _NOISE_WEIGHT)
+    weights |= _NOISE_WEIGHTS
     edited = []
     for text, predicted in zip(texts, classes.tolist(), strict=True):
         (kind,) = rng.choices(list(weights), list(weights.values()))
