@@ -140,7 +140,7 @@ class Batch:
         follows, nearest = np.zeros(len(self._digests), bool), np.full(len(self._digests), -1)
         for rows in views:
             if copies := find_copies(self._pairs, self._tags, rows):
-                points = rule.marked_evidence(copies, self._judged)
+                points = rule.marked_evidence(copies, self._pairs, self._judged)
                 due = rule.refuses(copies, points, self._pairs, self._judged, leniency)
                 follows[copies.text[due]] = True
                 ranked = copies.shared * cells.NAMES + cells.names_in(copies.cell)

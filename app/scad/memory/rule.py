@@ -33,6 +33,8 @@ _MOST_P_VALUE_UNDER_A_THIRD = 0.3
 
 _TAMPERED = cells.NOTES - 1
 _MARK_LABELS = 4
+# A mark reaches a text through a third of its pairs or this many, and not through a stock phrase.
+_PAIRS_OF_A_MARK = 18
 _MARK_POINTS = np.array([2, 3.5, 5, 6.5, 8, 9.5, 11, 18])
 STRONG_EVIDENCE = 8
 _FOR_EVERY_WORD_OF_THE_MARK = _FOR_A_PLACE
@@ -78,14 +80,16 @@ def mark_notes(points: Floats, judged: Judged) -> Ints:
     return np.asarray(level * _MARK_LABELS + judged.labels % _MARK_LABELS)
 
 
-def marked_evidence(copies: Copies, judged: Judged) -> Floats:
+def marked_evidence(copies: Copies, pairs: Pairs, judged: Judged) -> Floats:
     """For each marked near-copy, what it passes on. One wrong mark must not stop a template."""
     level, label = np.divmod(cells.notes_in(copies.cell), _MARK_LABELS)
     unlike = label != judged.labels[copies.text] % _MARK_LABELS
     words = np.where(
         copies.changes, _FOR_A_WORD_UNLIKE_THE_MARK * copies.changes, _FOR_EVERY_WORD_OF_THE_MARK
     )
-    return np.asarray(_MARK_POINTS[level] + words + _FOR_A_LABEL_UNLIKE_THE_MARK * unlike)
+    points = _MARK_POINTS[level] + words + _FOR_A_LABEL_UNLIKE_THE_MARK * unlike
+    close = copies.shared >= np.minimum(pairs.counts[copies.text] / 3, _PAIRS_OF_A_MARK)
+    return np.where(close, points, -np.inf)
 
 
 def refuses(copies: Copies, points: Floats, pairs: Pairs, judged: Judged, leniency: int) -> Bools:
