@@ -44,10 +44,9 @@ test-gpu:
 
 # benchmarks/README.md describes the folder DATA.
 DATA ?= $(error set DATA to the benchmarks' data folder)
-ARTIFACTS ?= models/sst2-scad models/sst2-fused
 
-bench: install $(ARTIFACTS)
-	$(BIN)/python -m benchmarks.speed --data $(DATA) $(ARTIFACTS)
+bench: install models/sst2-fused
+	$(BIN)/python -m benchmarks.speed --data $(DATA) models/sst2-fused
 
 models/sst2-%: | install
 	$(BIN)/scad fit --model $(MODEL) --detector $* --out $@ \
