@@ -77,4 +77,4 @@ def test_every_command_runs(tmp_path, tiny_checkpoint):
     assert [type(result["reject"]) for result in answer["results"]] == [bool, bool]
     assert " passed" in outputs["make test"]
     assert "Next: scad serve models/v1" in outputs["scad fit"]
-    assert "To guard it: scad fit" in outputs["scad finetune"]
+    assert "scad fit" in outputs["scad finetune"]

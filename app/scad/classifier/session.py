@@ -71,6 +71,7 @@ class Session:
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
+        options.enable_cpu_mem_arena = not alone  # it would keep its largest batch's memory
         # Spinning threads start sooner, but take the cores and the CPU quota from other work.
         options.add_session_config_entry("session.intra_op.allow_spinning", str(int(alone)))
         options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -15,11 +15,11 @@ def settle() -> None:
     # Full collections would walk every imported module, with the event loop stopped.
     gc.collect()
     gc.freeze()
+    if _malloc_trim:  # glibc would keep what loading freed
+        _malloc_trim(0)
 
 
 def give_back() -> None:
-    """Returns a replaced model's memory to the system. glibc would keep it, more each time."""
+    """Returns a replaced model's memory to the system."""
     gc.unfreeze()
     settle()
-    if _malloc_trim:
-        _malloc_trim(0)

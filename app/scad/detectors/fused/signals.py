@@ -68,7 +68,8 @@ def first_signals(found: Suspicion) -> FirstSignals:
         running = np.append(0, values[words].cumsum(dtype=np.float64))
         sums = running[np.minimum(np.arange(len(owners)) + stretch, last)] - running[:-1]
         largest = np.zeros(count)
-        np.maximum.at(largest, owners, sums)
+        with np.errstate(invalid="ignore"):  # NaN passes through, to be refused with its text
+            np.maximum.at(largest, owners, sums)
         return largest
 
     typos, swaps = expit(found.typos), expit(found.swaps)
