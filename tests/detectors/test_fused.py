@@ -184,6 +184,15 @@ def test_long_honest_texts_hold_the_rate(fused_guard, held_out):
     assert tiny.rejected_share(fused_guard, joined) <= 0.1
 
 
+@pytest.mark.parametrize("blank", ["\u3164 ", "\u2800 ", ". ", "the ", "<br>"])
+def test_filler_that_pushes_the_text_out_of_the_labels_window_is_rejected(fused_guard, blank):
+    texts = ["Wonderful food and lovely, friendly staff.", "Terrible food and rude, awful staff."]
+    pairs = zip(
+        *(fused_guard.score([pad + t for t in texts]) for pad in ("", blank * 1500)), strict=True
+    )
+    assert [padded.reject for bare, padded in pairs if padded.label != bare.label] == [True]
+
+
 def test_a_tampered_tail_is_found_after_600_honest_tokens(fused_guard, demo_texts):
     tail = " It was ᴡᴏɴᴅᴇʀꜰᴜʟ and ᴇxᴄᴇʟʟᴇɴᴛ. It was ᴀᴡꜰᴜʟ."
     for honest in (" ".join(demo_texts[:40]), "Lovely." + " " * 5000):

@@ -21,7 +21,8 @@ class Window:
 
     `ids` include the special tokens. `offsets` (tokens, 2) are the spans in `source` of the
     tokens between them, the first of which is ids[lead]. `unknown_id` is the token for what the
-    tokenizer cannot spell, or -1.
+    tokenizer cannot spell, or -1. `truncates` says that the label is this window's, and that the
+    text has others.
     """
 
     source: str
@@ -31,6 +32,7 @@ class Window:
     offsets: Ints
     lead: int
     unknown_id: int
+    truncates: bool
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -76,6 +78,7 @@ class Splitter:
     def _windows(self, text: str, ids: list[int], offsets: Ints) -> Iterator[Window]:
         count = len(ids)
         for first, stop in token_spans(count, self._room):
+            truncates = first == 0 and stop < count
             if self._truncates_left:
                 first, stop = count - stop, count - first
             start = int(offsets[first, 0]) if first else 0
@@ -87,6 +90,7 @@ class Splitter:
                 offsets[first:stop],
                 len(self._prefix),
                 self._unknown_id,
+                truncates,
             )
 
 

@@ -3,6 +3,7 @@
 Each character is mapped alone, so the cost is linear: normalising a whole string sorts its marks.
 """
 
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -11,6 +12,8 @@ from confusable_homoglyphs.confusables import confusables_data
 
 # The braille blank is a symbol to Unicode, and prints as nothing.
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Cn}\p{Co}\u2800]")
+_LOOSE_MARKS = regex.compile(r"(?<!\S)\p{M}+")
+_REPETITION = re.compile(r"(.{1,32}?)\1{4,}+")
 _NAMED_LETTER = regex.compile(
     r"(?:\bLATIN|^MODIFIER LETTER|^REGIONAL INDICATOR|^TURNED|^REVERSED)\b.*?\b([A-Z])(?: [A-Z]+)*$"
 )
@@ -75,8 +78,15 @@ def _look_alike(character: str) -> str | None:
 
 
 _PLAIN = Translation(_plain)
+_VISIBLE = Translation(lambda character: "" if is_invisible(character) else character)
 
 
 def plain(text: str) -> str:
     """In lower case, without invisible characters and marks, and with look-alikes as ASCII."""
     return text.translate(_PLAIN)
+
+
+def without_filler(text: str) -> str:
+    """Without what takes up tokens and says nothing: invisible characters, space and repetition."""
+    visible = " ".join(_LOOSE_MARKS.sub("", text.translate(_VISIBLE)).split())
+    return _REPETITION.sub(r"\1", visible)

@@ -40,7 +40,7 @@ class Fused(Detector):
         signals = np.column_stack(first_signals(found))
         scores = self.screen(signals)
         gated, lexicon = scores > self.gate, self.inspector.lexicon
-        asked = np.flatnonzero(gated | _disguised(found))
+        asked = np.flatnonzero(gated | _disguised(found) | found.hollow)
         repairs = [repair(found, row, lexicon, gated[row]) for row in asked.tolist()]
 
         def finish(logits: Floats) -> Findings:

@@ -10,6 +10,7 @@ from scad.detectors.fused.records import AS_SEEN
 from scad.detectors.fused.suspicion import SURE, Suspicion
 from scad.detectors.fused.units import Units
 from scad.text.edits import Edit, apply_edits, match_case
+from scad.text.plain import without_filler
 from scad.text.recovery import as_seen
 from scad.text.words import cleaned
 from scad.verdict import Kind, Suspect
@@ -24,7 +25,8 @@ class Repairs:
 
     `questions` are the window respelled; with its swaps undone too; the passage that has the most
     respellings, as it is and respelled, which padding cannot outweigh; and the window with only
-    its certain disguises undone, which a wrong guess at another word cannot.
+    its certain disguises undone, which a wrong guess at another word cannot. For a hollow window
+    they are of the whole text without its filler.
     """
 
     suspects: tuple[Suspect, ...]
@@ -39,6 +41,7 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
     swapped = swapped[np.argsort(-found.swaps[swapped], kind="stable")[:most]]
     spellings = _respellings(found, respelled, window.source, lexicon)
     certain = respelled[(units.records["disguise"][respelled] > 0) | ~found.words[respelled]]
+    certain = certain[:0] if found.hollow[row] else certain  # edits would break up a repetition
     taken = {end for _, suspect in spellings for end in (suspect.start, suspect.end)}
     swaps = []
     for unit in swapped.tolist():
@@ -56,17 +59,22 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
         edits = [Edit(s.start - start, s.end - start, s.repair) for s in inside]
         return apply_edits(window.source[start:end], edits)
 
-    whole = passage = window.start, window.end
+    def whole(changes: list[tuple[float, Suspect]]) -> str:
+        if found.hollow[row]:
+            return without_filler(rewritten(changes, 0, len(window.source)))
+        return rewritten(changes, window.start, window.end)
+
+    passage = window.start, window.end
     if len(own) > _SHORT_UNITS and len(respelled):
         passage = _passage(found, own, respelled, window.source)
     return Repairs(
         tuple(suspect for _, suspect in ranked),
         (
-            rewritten(spellings, *whole),
-            rewritten(ranked, *whole),
+            whole(spellings),
+            whole(ranked),
             rewritten([], *passage),
             rewritten(spellings, *passage),
-            rewritten(_respellings(found, certain, window.source, lexicon), *whole),
+            whole(_respellings(found, certain, window.source, lexicon)),
         ),
     )
 

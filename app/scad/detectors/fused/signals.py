@@ -102,7 +102,7 @@ def second_signals(found: Suspicion, asked: Ints, margins: Floats) -> SecondSign
     sides = np.tanh(2 * passage) - np.tanh(2 * passage_respelled)
     passage_turn = sides.clip(0) * (passage * passage_respelled < 0)
     turn = np.maximum(respelled < 0, np.minimum(passage_turn, 1))
-    disguises = total(found.units.records["disguise"])
+    disguises = total(found.units.records["disguise"]) + found.hollow[asked]
     evidence = np.minimum(
         disguises + _GAP_DISGUISE * total(1.0 * found.respelled * ~found.words), 1
     )

@@ -15,10 +15,12 @@ from scad.detectors.fused.lexicon import Lexicon
 from scad.detectors.fused.networks import Probe
 from scad.detectors.fused.records import NONE
 from scad.detectors.fused.units import UnitReader, Units
+from scad.text.plain import without_filler
 from scad.text.readings import RARE
 
 SURE = 6.0  # the probe's log odds are clipped to ± this
 _STATES_TRUSTED = 0.7  # by this much they may clear a word that its features accuse
+_HOLLOW = 0.9
 _TYPO_BAR, _SWAP_BAR, _GAP_BAR = -1.0, -2.5, 0.0
 
 
@@ -44,6 +46,16 @@ class Suspicion:
 
     def for_class(self, name: str) -> Floats:
         return _for_class(self.units, self.classes, name)
+
+    @cached_property
+    def hollow(self) -> Bools:
+        """For each window, whether filler in it may have pushed the text past the label's reach."""
+        return np.array(
+            [
+                w.truncates and len(without_filler(w.text)) < _HOLLOW * len(w.text)
+                for w in self.windows
+            ]
+        )
 
     @cached_property
     def respelled(self) -> Bools:
