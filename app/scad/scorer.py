@@ -19,6 +19,7 @@ from scad.text.edits import Edit, apply_edits
 from scad.verdict import Suspect
 
 _MOST_SUSPECTS = 10
+_MOST_RESPELLED_CHARACTERS = 2_000  # past this it is no slip, and scoring it again is dear
 # The detector's cost for each call is shared by this many of the model's batches.
 _BATCHES_JUDGED_TOGETHER = 8
 
@@ -27,7 +28,8 @@ _BATCHES_JUDGED_TOGETHER = 8
 class Scores:
     """A row a text. Its most suspicious window speaks for it; the label is the classifier's own.
 
-    `respelled` is the text with its spellings and disguises undone, or None if it shows none.
+    `respelled` is the text with its spellings and disguises undone, or None if it shows none or
+    too many.
     """
 
     raw: Floats
@@ -106,4 +108,5 @@ def _respelled(text: str, by_window: Sequence[tuple[Suspect, ...]]) -> str | Non
     for edit in sorted(Edit(suspect.start, suspect.end, suspect.repair) for suspect in found):
         if not edits or edit.start >= edits[-1].end:  # windows overlap
             edits.append(edit)
-    return apply_edits(text, edits) if edits else None
+    edited = sum(edit.end - edit.start for edit in edits)
+    return apply_edits(text, edits) if 0 < edited <= _MOST_RESPELLED_CHARACTERS else None

@@ -111,7 +111,12 @@ def merged(text: str, parts: list[Reading], speller: Speller, search: bool) -> R
     letters = "".join(part.letters for part in parts)
     shown = words.seen("".join(gaps))
     if not shown:
-        reading = _as_one(start, end, "".join(part.folded for part in parts), letters, speller)
+        folded = "".join(part.folded for part in parts)
+        reading = (
+            _as_one(start, end, folded, letters, speller)
+            if search
+            else Reading(start, end, 1, folded, letters, speller.log_probability(folded))
+        )
         reading.hidden = not all(map(words.is_joiner, parts[0].folded[-1:], gaps))
         return reading
     ordinary = shown in ("-", ".", "/", ",", ":")

@@ -124,10 +124,14 @@ def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]
     solid = [len(piece.letters) > 2 and piece.written > RARE for piece in pieces] + [True]
     for stop, last in enumerate(pieces, 1):
         letters = ""
-        for first in reversed(range(max(stop - LONGEST_WORD, 0), stop)):
+        mid_row = not solid[stop] and gaps[stop] == gaps[stop - 1]
+        for first in range(stop - 1, max(stop - LONGEST_WORD, 0) - 1, -1):
             letters = pieces[first].letters + letters
-            if first < stop - 1 and len(letters) > LONGEST_WORD:
-                break
+            if first < stop - 1:
+                if len(letters) > LONGEST_WORD:
+                    break
+                if mid_row and letters not in speller.index:
+                    continue
             # A search is dear, so it is kept for runs of pieces that something sets apart.
             inside = gaps[first + 1 : stop]
             apart = (
@@ -149,8 +153,10 @@ def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]
 
 
 def _likely(word: str, speller: Speller) -> bool:
-    """Nearly any two or three letters are listed."""
-    return len(word) > 3 or speller.log_probability(word) > -4.0 * len(word)
+    """Nearly any two or three letters are listed, and so is one letter repeated."""
+    return len(set(word)) > 1 and (
+        len(word) > 3 or speller.log_probability(word) > -4.0 * len(word)
+    )
 
 
 def _search(every: Sequence[Reading], speller: Speller) -> Candidates:

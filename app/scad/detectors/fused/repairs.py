@@ -1,6 +1,6 @@
 """A window's suspects, and the texts that the classifier is asked about in its place."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -64,6 +64,8 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
             return without_filler(rewritten(changes, 0, len(window.source)))
         return rewritten(changes, window.start, window.end)
 
+    same = len(certain) == len(respelled)
+    disguises = spellings if same else _respellings(found, certain, window.source, lexicon)
     passage = window.start, window.end
     if len(own) > _SHORT_UNITS and len(respelled):
         passage = _passage(found, own, respelled, window.source)
@@ -74,7 +76,7 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
             whole(ranked),
             rewritten([], *passage),
             rewritten(spellings, *passage),
-            whole(_respellings(found, certain, window.source, lexicon)),
+            whole(disguises),
         ),
     )
 
@@ -131,7 +133,7 @@ def _gap_edit(
 def _merged(left: Suspect, right: Suspect) -> Suspect:
     text, repaired = left.text + right.text, left.repair + right.repair
     kind: Kind = "disguise" if "disguise" in (left.kind, right.kind) else "spelling"
-    return replace(left, end=right.end, text=text, repair=repaired, kind=kind)
+    return Suspect(left.start, right.end, text, repaired, kind)
 
 
 def _passage(found: Suspicion, own: Ints, respelled: Ints, source: str) -> tuple[int, int]:
