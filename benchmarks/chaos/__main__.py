@@ -117,7 +117,6 @@ def main(requests: int) -> None:
         upstream = stack.enter_context(contextlib.closing(Upstream(folder)))
         flags = ["--mode-file", mode, "--pass-route", "/health", "--pass-route", "/predict"]
         flags += ["--max-queue-requests", QUEUE, "--body-timeout", BODY_TIMEOUT, "--drain-delay", 1]
-        flags += ["--no-memory"]  # its verdicts depend on history, so no client could check them
         first, second = (
             stack.enter_context(gateway(current, upstream.url, *flags)) for _ in range(2)
         )

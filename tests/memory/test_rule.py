@@ -232,3 +232,8 @@ def test_replies_that_quote_a_thread_and_digests_pass(memory, demo_texts):
     threads = [" > ".join(texts[n - n % 6 : n + 1][::-1]) for n in range(60)]
     stream = [*threads, *texts[60:], " ".join(texts[60:90]), " ".join(texts[90:])]
     assert not any(reasons(memory, [sent(text, rng.randrange(2), 0.1) for text in stream]))
+
+
+def test_one_text_sent_with_other_spacing_or_numbers_is_one_copy(memory):
+    review(memory, [sent(f"{ORIGINAL} {number}" + " " * number, 1, 0.5) for number in range(40)])
+    assert reasons(memory, [sent(swapped(2), 0, 0.02)]) == [None]

@@ -1,6 +1,7 @@
 """One batch's way through the tables: what it reads, what follows from that, and what it writes."""
 
 from collections.abc import Iterator, Sequence
+from hashlib import blake2s
 
 import numpy as np
 
@@ -45,7 +46,10 @@ class Batch:
         parts = parts.astype(np.intp)
         # A decision stands in two cells, since another text may land on one.
         self._homes, self._checks = parts[:, :2], parts[:, 2:4] | 1
-        self._columns, self._names = parts[:, 4], parts[:, 5] % cells.NAMES
+        # Texts that differ only in spacing, numbers or links are one copy, however many are sent.
+        readings = b"".join([blake2s(b"%d %b" % (one.label, one.words)).digest() for one in prints])
+        parts = np.frombuffer(readings, CELL).reshape(len(prints), -1).astype(np.intp)
+        self._columns, self._names = parts[:, 0], parts[:, 1] % cells.NAMES
 
         self._pairs = pairs = Pairs.of(prints)
         self._tags, self._lengths = cells.tags_of(pairs.hashes), length_classes(pairs.counts)

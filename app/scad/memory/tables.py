@@ -1,6 +1,6 @@
 """The memory's layout: four hash tables in one array of 32-bit cells, of a fixed size.
 
-A text writes one cell in each of its rows, all in one column that its digest chooses. Nothing is
+A text writes one cell in each of its rows, all in one column that its words choose. Nothing is
 ever moved or deleted: old cells fade as new ones land on them.
 """
 
