@@ -20,7 +20,7 @@ def misspell(texts: Sequence[str], classifier: Classifier, seed: int) -> list[st
     left = [(text, _typos(text, rng), label) for text, label in zip(starts, labels, strict=True)]
     attacks = []
     for count in _WORDS_CHANGED:
-        tried = [apply_edits(text, sorted(typos[:count])) for text, typos, _ in left]
+        tried = [apply_edits(text, typos[:count]) for text, typos, _ in left]
         turned = classifier.encode(tried).classes != [label for *_, label in left]
         attacks += [text for text, won in zip(tried, turned, strict=True) if won]
         left = [each for each, won in zip(left, turned, strict=True) if not won]

@@ -3,7 +3,6 @@
 import copy
 import os
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -95,9 +94,7 @@ class Guard:
             # A lane takes its texts all the way, so that one tokenizes while another computes.
             size = min(-(-len(listed) // lanes), _MOST_TEXTS_A_LANE)
             chunks = [listed[start : start + size] for start in range(0, len(listed), size)]
-            with ThreadPoolExecutor(lanes) as pool:
-                spread = pool.map if lanes > 1 else map
-                return list(chain.from_iterable(spread(self.score_batch, chunks)))
+            return list(chain.from_iterable(self.classifier.across_lanes(self.score_batch, chunks)))
 
     def score_batch(self, texts: Sequence[str]) -> list[Verdict]:
         """As `score`, on the calling thread alone. A server calls it from each of its lanes."""

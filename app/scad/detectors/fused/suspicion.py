@@ -97,13 +97,13 @@ class Inspector:
         leads = margins(encoding.logits, classes)
         ranks = np.interp(leads, self.margins, np.linspace(0, 1, len(self.margins)))
         words = units.records["gap"] == 0
+        spellings = _for_class(units, classes, "spellings").astype(np.int64)
         # A matter of style counts only by what undoing it does to the label. So does a listed
         # word that looks odd to the classifier for what stands against it.
         records, touching = units.records, units.touching
-        glued = ~words & (_for_class(units, classes, "spellings") != NONE)
+        glued = ~words & (spellings != NONE)
         spared = (records["style"] > 0) | (_beside(glued, touching) & (records["general"] > RARE))
         typos = np.where(spared, -SURE, typos)
-        spellings = _for_class(units, classes, "spellings").astype(np.int64)
         pulls = _for_class(units, classes, "pulls")
         threatening = words & (spellings != NONE) & (typos > -SURE)
         threats = np.where(threatening, np.minimum(typos, 2) + pulls.clip(-3, 3), -np.inf)
