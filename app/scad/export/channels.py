@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.linalg.blas import ssyrk
 
 from scad.arrays import Floats, Ints
 from scad.classifier.batches import pad, plan_batches
@@ -19,8 +18,17 @@ _BATCH_TOKENS = 1024
 @dataclass(frozen=True)
 class Channels:
     mean: Floats
-    reach: Floats  # each channel's largest distance from its mean
+    low: Floats
+    high: Floats
     covariance: Floats
+
+    def reach(self, centre: Floats) -> Floats:
+        """Each channel's largest distance from `centre`."""
+        return np.maximum(self.high - centre, centre - self.low) + 1e-3
+
+    def of(self, some: Ints) -> "Channels":
+        covariance = self.covariance[some].take(some, axis=1)
+        return Channels(self.mean[some], self.low[some], self.high[some], covariance)
 
 
 def measure_channels(
@@ -48,7 +56,7 @@ class _Moments:
     def __init__(self, width: int) -> None:
         self._count = 0
         self._origin, self._total, self._low, self._high = np.zeros((4, width), np.float32)
-        self._products = np.zeros((width, width), np.float32, order="F")  # the upper triangle
+        self._products = torch.zeros(width, width)
 
     def add(self, rows: Floats) -> None:
         if not self._count:
@@ -58,10 +66,10 @@ class _Moments:
         self._total += rows.sum(axis=0)
         self._low = np.minimum(self._low, rows.min(axis=0))
         self._high = np.maximum(self._high, rows.max(axis=0))
-        self._products = ssyrk(1.0, rows.T, beta=1.0, c=self._products, overwrite_c=True)
+        self._products.addmm_(torch.from_numpy(rows).T, torch.from_numpy(rows))
 
     def channels(self) -> Channels:
         mean = self._total / self._count
-        reach = np.maximum(self._high - mean, mean - self._low) + 1e-3
-        products = self._products.T + np.triu(self._products, 1)
-        return Channels(mean + self._origin, reach, products / self._count - np.outer(mean, mean))
+        covariance = self._products.numpy() / self._count - np.outer(mean, mean)
+        mean, low, high = np.array([mean, self._low, self._high]) + self._origin
+        return Channels(mean, low, high, covariance)
