@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from scad.attacks.disguises import DISGUISES
 from scad.text.plain import plain
-from scad.text.recovery import recover
+from scad.text.recovery import as_word, recover
 from scad.text.spelling import Speller
 from scad.text.words import cleaned, fields
 
@@ -81,6 +81,24 @@ def test_glued_words_are_parted(speller):
 def test_joiners_accents_and_other_scripts_are_no_disguise(speller, text):
     units, _ = recover([text], speller)
     assert not any(unit.disguise for unit in units)
+
+
+def test_a_joiner_does_not_excuse_later_invisible_characters(speller):
+    (unit,), _ = recover(["ه\u200cter\u200bri\u200bble"], speller)
+    assert unit.disguise
+
+
+@pytest.mark.parametrize("text", ["1st", "2nd", "80th", "90's", "1980s", "6pm", "1130am"])
+def test_ordinals_decades_and_hours_are_read_as_numbers(speller, text):
+    assert likeliest(text, speller) == [None]
+
+
+def test_a_repair_keeps_the_numbers_beside_its_word(speller):
+    assert as_word("30Mins", "mins") == "30 Mins"
+    assert as_word("dull123", "dull") == "dull 123"
+    assert as_word("Du11", "dull") == "Dull"
+    units, _ = recover(["awful...164"], speller)
+    assert [unit.reading.letters for unit in units if unit.reading] == ["awful", "164"]
 
 
 def test_a_gap_keeps_its_punctuation_and_emoji():

@@ -38,6 +38,10 @@ _HTML = re.compile(r"(?<=[</])(?:[abipu]|br|em|li|div|span|strong)(?=/?>|$)")
 _DRAWING = re.compile("|".join(map(re.escape, sorted(_DRAWN, key=len, reverse=True))))
 _UPSIDE_DOWN = str.maketrans("bdnpquj6", "qpudbnfg")
 _STRETCHED = re.compile(r"([a-z])\1\1|([a-z])\2([a-z])\3([a-z])\4")
+# Ordinals, decades and hours, whose digits are not letters in disguise.
+_NUMERAL = re.compile(
+    r"[0-9]*(?:1st|2nd|3rd|[04-9]th|1[1-3]th|0'?s)|(?:1?[0-9]|[0-5][0-9]|1?[0-9][0-5][05])[ap]m"
+)
 _NOT_LETTERS = re.compile(r"[^a-z']+")
 _NOT_ALPHANUMERIC = re.compile(r"[^\w']+|_")
 
@@ -88,9 +92,10 @@ def single(text: str, start: int, end: int, speller: Speller) -> Reading:
 
 
 def _as_one(start: int, end: int, folded: str, letters: str, speller: Speller) -> Reading:
-    written = _NUMBER if folded.isdigit() else speller.log_probability(folded)
+    numeral = _NUMERAL.fullmatch(folded)
+    written = _NUMBER if numeral or folded.isdigit() else speller.log_probability(folded)
     reading = Reading(start, end, 1, folded, letters, written)
-    if len(letters) < 2:
+    if numeral or len(letters) < 2:
         return reading
     reading.deep = written < _VERY_RARE or reading.stretched
     if not letters.isdigit():
@@ -117,7 +122,7 @@ def merged(text: str, parts: list[Reading], speller: Speller, search: bool) -> R
             if search
             else Reading(start, end, 1, folded, letters, speller.log_probability(folded))
         )
-        reading.hidden = not all(map(words.is_joiner, parts[0].folded[-1:], gaps))
+        reading.hidden = not all(map(words.is_joiner, (p.folded[-1:] for p in parts), gaps))
         return reading
     ordinary = shown in ("-", ".", "/", ",", ":")
     cost = _JOINED_BY_PUNCTUATION if ordinary else _JOINED - (len(gaps) - 1) / 2
@@ -130,6 +135,8 @@ def merged(text: str, parts: list[Reading], speller: Speller, search: bool) -> R
     written = sum(part.written for part in parts)
     reading = Reading(start, end, len(parts), "", letters, written, cost, deep=search)
     _add_forms(reading, letters, cost, search)
+    if parts[0].letters.isdigit() or parts[-1].letters.isdigit():  # a number beside a word stays
+        reading.forms.pop(_NOT_LETTERS.sub("", letters), None)
     if search and " " not in shown and not ordinary:
         _add_drawn(reading, words.seen(text[start:end]), COMMON_EDIT, search)
     return reading

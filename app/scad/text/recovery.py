@@ -15,6 +15,7 @@ import regex
 
 from scad.arrays import Bools, Floats, Ints
 from scad.text import readings, words
+from scad.text.edits import match_case
 from scad.text.readings import RARE, Reading
 from scad.text.spelling import LONGEST_WORD, UNKNOWN, Speller
 
@@ -112,6 +113,15 @@ def as_seen(word: str, speller: Speller) -> str:
     if not letters.isascii():
         return "".join(pieces)
     return letters if letters in speller.index else " ".join(speller.segment(letters)[0])
+
+
+def as_word(written: str, word: str) -> str:
+    """The repair to a listed word. Numbers at its ends are set apart and not lost."""
+    before, core, after = written.lower().partition(word)
+    if not (core and (before + after).isdigit()):
+        return match_case(word, written)
+    end = len(written) - len(after)
+    return " ".join(filter(None, (before, written[len(before) : end], after)))
 
 
 def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]:
