@@ -33,7 +33,7 @@ def test_callers_share_batches_and_get_their_own_verdicts(start, fused_guard, de
         assert result["reject"] == alone.reject
         assert result["score"] == pytest.approx(alone.score, abs=1e-3)
     assert max(map(len, server.guard.batches)) > 4
-    budget = fused_guard.classifier.batch_tokens
+    budget = 2 * fused_guard.classifier.batch_tokens
     assert all(
         sum(map(estimate_tokens, batch)) <= budget for batch in server.guard.batches if batch[1:]
     )

@@ -40,7 +40,13 @@ def test_short_requests_keep_their_order_and_fill_batches():
     schedule, jobs = scheduled(*[LONG[:1]] * 100)
     served = list(iter(schedule.take, []))
     assert [piece.job for batch in served for piece in batch] == jobs
-    assert [len(batch) for batch in served] == [16] * 6 + [4]
+    assert [len(batch) for batch in served] == [32, 32, 32, 4]
+
+
+def test_batches_grow_with_the_requests_that_wait_and_not_with_their_size():
+    sizes = [len(scheduled(*[LONG[:1]] * waiting)[0].take()) for waiting in (16, 24, 1000)]
+    assert sizes == [16, 24, 32]
+    assert sum(piece.tokens for piece in scheduled(*[LONG] * 8)[0].take()) <= BUDGET
 
 
 def test_idle_lanes_share_what_waits():

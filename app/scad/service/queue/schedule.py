@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 SHORT_TOKENS = 256
+# When many requests wait, larger batches share each call's fixed cost and so clear them sooner.
+_JOBS_A_BUDGET, _MOST_BUDGETS = 16, 2
 
 
 def estimate_tokens(text: str) -> int:
@@ -80,7 +82,7 @@ class Schedule:
 
     def _fill(self, queue: _Queue, jobs: int) -> list[Piece]:
         batch: list[Piece] = []
-        room = self.budget
+        room = int(self.budget * min(max(jobs / _JOBS_A_BUDGET, 1), _MOST_BUDGETS))
         while len(batch) < jobs:
             job = next(iter(queue))
             least = sum(job.tokens) if queue is self._short else job.tokens[job.taken]
