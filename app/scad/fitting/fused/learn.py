@@ -4,17 +4,20 @@ Each fold gets a lexicon, a probe and a fusion that have seen neither its texts 
 The fusion learns on traffic alone, since the classifier is too sure of texts it was trained on.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, repeat
 
 import numpy as np
 
 from scad.arrays import Floats
+from scad.attacks.recipes import WordCandidates
 from scad.attacks.synonyms import default_synonyms
 from scad.classifier.model import Classifier
 from scad.detectors.confidence import margins
 from scad.detectors.fused.detector import Fused
+from scad.detectors.fused.lexicon import Lexicon
 from scad.detectors.fused.suspicion import Inspector
 from scad.errors import InputError
 from scad.fitting.fused import tampering
@@ -81,10 +84,40 @@ def train(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int)
     units = unit_examples(edited, np.resize(parts, len(edited)), without, classifier)
     unit_folds = np.resize(honest.folds, len(edited))[units.owners]
 
+    inspectors: list[Inspector] = []
+    signals: dict[tuple[str, int], Floats] = {}
+    # A probe trains on one core, so the classifier's work goes on beside it.
+    with ThreadPoolExecutor(1) as trainer:
+        probes = trainer.map(lambda f: train_probe(units, unit_folds != f, seed), range(FOLDS + 1))
+        examples = _text_examples(honest, classifier, lexicons[-1], tamperings, budget_tokens, seed)
+        keys = [(example.text, example.origin % FOLDS) for example in examples]
+        with bar(FOLDS + 1, "Learning", "fold") as progress:
+            for fold, (lexicon, probe) in enumerate(zip(lexicons, probes, strict=True)):
+                inspectors.append(Inspector(lexicon, probe, _usual_margins(honest, fold)))
+                if own := [key for key in dict.fromkeys(keys) if key[1] == fold]:
+                    rows = gather_signals([text for text, _ in own], classifier, inspectors[fold])
+                    signals.update(zip(own, rows, strict=True))
+                progress.update()
+    evidence = Evidence(
+        np.array([signals[key] for key in keys]),
+        np.array([example.kind for example in examples]),
+        np.array([fold for _, fold in keys]),
+    )
+    return Training(inspectors, examples, evidence)
+
+
+def _text_examples(
+    honest: Honest,
+    classifier: Classifier,
+    lexicon: Lexicon,
+    tamperings: Mapping[str, WordCandidates],
+    budget_tokens: int,
+    seed: int,
+) -> list[TextExample]:
     traffic = honest.texts[: int(np.sum(honest.folds != REFERENCE))]
     short = _first_texts(traffic, classifier, _SHORT_SHARE * budget_tokens)
     attack_tokens = round(_ATTACK_SHARE * budget_tokens)
-    attempts = attack_examples(short, classifier, lexicons[-1], tamperings, attack_tokens, seed)
+    attempts = attack_examples(short, classifier, lexicon, tamperings, attack_tokens, seed)
     if len(attempts) < _LEAST_ATTACKS:
         raise InputError("the traffic has too few words to learn attacks from; use --detector scad")
     flipped = [attempt for attempt in attempts if attempt.flips]
@@ -93,30 +126,12 @@ def train(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int)
     whole = _first_texts(
         traffic, classifier, _WHOLE_SHARE * budget_tokens, classifier.window_tokens
     )
-    examples = [
+    return [
         *honest_examples(short, classifier, seed),
         *(TextExample(text, origin, "whole") for origin, text in enumerate(whole)),
         *attacks,
         *padded_examples(short, attacks, classifier, seed),
     ]
-
-    inspectors: list[Inspector] = []
-    signals: dict[tuple[str, int], Floats] = {}
-    keys = [(example.text, example.origin % FOLDS) for example in examples]
-    with bar(FOLDS + 1, "Learning", "fold") as progress:
-        for fold, lexicon in enumerate(lexicons):
-            probe = train_probe(units, unit_folds != fold, seed)
-            inspectors.append(Inspector(lexicon, probe, _usual_margins(honest, fold)))
-            if own := [key for key in dict.fromkeys(keys) if key[1] == fold]:
-                rows = gather_signals([text for text, _ in own], classifier, inspectors[fold])
-                signals.update(zip(own, rows, strict=True))
-            progress.update()
-    evidence = Evidence(
-        np.array([signals[key] for key in keys]),
-        np.array([example.kind for example in examples]),
-        np.array([fold for _, fold in keys]),
-    )
-    return Training(inspectors, examples, evidence)
 
 
 def _usual_margins(honest: Honest, without: int) -> Floats:

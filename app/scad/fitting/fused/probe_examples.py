@@ -82,24 +82,25 @@ def unit_examples(
     edited: Sequence[Edited], parts: Ints, lexicons: Sequence[Lexicon], classifier: Classifier
 ) -> UnitExamples:
     """Text i is read with lexicons[parts[i]], which has not counted it."""
-    rows, targets, owners = [], [], []
+    readers = list(map(UnitReader, lexicons))
+
+    def read(chunk: Ints) -> tuple[Floats, Floats, Ints]:
+        part, batch = parts[chunk[0]], [edited[number] for number in chunk]
+        windows = [own[0] for own in classifier.split([each.text for each in batch])]
+        states = classifier.run(windows, states=True, parallel=False).states
+        units = readers[part].read([w.text for w in windows], [w.start for w in windows])
+        inputs = np.hstack(probe_inputs(units, windows, states, lexicons[part]))
+        hits = np.zeros((len(units.owners), 2), np.float32)
+        for each, first, stop in zip(batch, units.bounds, units.bounds[1:], strict=False):
+            for begin, end in each.spans:
+                inside = (units.starts[first:stop] < end) & (begin < units.ends[first:stop])
+                hits[first:stop][inside, int(each.swapped)] = 1
+        progress.update(len(chunk))
+        rows = torch.as_tensor(inputs).half().numpy()  # NumPy's own cast is slow
+        return rows, hits, chunk[units.owners]
+
+    members = [np.flatnonzero(parts == part) for part in range(len(lexicons))]
+    chunks = [own[at : at + _CHUNK] for own in members for at in range(0, len(own), _CHUNK)]
     with bar(len(edited), "Reading edited texts") as progress:
-        for part, lexicon in enumerate(lexicons):
-            members, reader = np.flatnonzero(parts == part), UnitReader(lexicon)
-            for start in range(0, len(members), _CHUNK):
-                chunk = members[start : start + _CHUNK]
-                batch = [edited[number] for number in chunk]
-                windows = [own[0] for own in classifier.split([each.text for each in batch])]
-                states = classifier.run(windows, states=True).states
-                units = reader.read([w.text for w in windows], [w.start for w in windows])
-                inputs = np.hstack(probe_inputs(units, windows, states, lexicon))
-                rows.append(torch.as_tensor(inputs).half().numpy())  # NumPy's own cast is slow
-                hits = np.zeros((len(units.owners), 2), np.float32)
-                for each, first, stop in zip(batch, units.bounds, units.bounds[1:], strict=False):
-                    for begin, end in each.spans:
-                        inside = (units.starts[first:stop] < end) & (begin < units.ends[first:stop])
-                        hits[first:stop][inside, int(each.swapped)] = 1
-                targets.append(hits)
-                owners.append(chunk[units.owners])
-                progress.update(len(chunk))
-    return UnitExamples(*map(np.concatenate, (rows, targets, owners)))
+        found = classifier.across_lanes(read, chunks)
+    return UnitExamples(*map(np.concatenate, zip(*found, strict=True)))
