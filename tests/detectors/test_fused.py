@@ -15,6 +15,7 @@ from scad.attacks.search import search
 from scad.attacks.words import find_words
 from scad.classifier.session import Session
 from scad.detectors.fused.records import describe
+from scad.detectors.fused.repairs import repair
 from scad.fitting.fused.noise import with_extras, with_style, with_typo
 from scad.fitting.fused.tampering import make_edits
 from scad.text.edits import Edit, apply_edits, edited_spans
@@ -151,12 +152,12 @@ def test_the_second_pass_sends_no_tokens_twice(fused_guard, held_out, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("word", "repair"), [("terrbile", "terrible"), ("aw3some", "awesome"), ("hrorbile", "horrible")]
+    ("word", "right"), [("terrbile", "terrible"), ("aw3some", "awesome"), ("hrorbile", "horrible")]
 )
-def test_spelling_repairs(fused_guard, word, repair):
+def test_spelling_repairs(fused_guard, word, right):
     lexicon = fused_guard.detector.inspector.lexicon
     ((spellings),) = describe([word], lexicon)[0]["spellings"]
-    assert {lexicon.speller.words[place] for place in spellings} == {repair}
+    assert {lexicon.speller.words[place] for place in spellings} == {right}
 
 
 def test_an_aimed_edit_puts_the_weakest_candidate_in_place_of_the_strongest_word():
@@ -177,6 +178,28 @@ def test_a_swap_pulls_by_how_far_the_word_leans_from_its_synonyms(fused_guard):
     assert awful == pytest.approx([2, -2])
     assert -2 < dreadful[0] < 0
     assert unknown == [0, 0]
+
+
+def test_a_swap_is_undone_with_the_synonym_that_an_attacker_would_have_removed(fused_guard):
+    lexicon = fused_guard.detector.inspector.lexicon
+    index, leads = lexicon.speller.index, np.zeros_like(lexicon.leads)
+    leads[index["awful"]], leads[index["terrible"]] = (3, -3), (-3, 3)
+    records, _ = describe(["dreadful"], replace(lexicon, leads=leads))
+    assert records["synonyms"].tolist() == [[index["terrible"], index["awful"]]]
+
+
+def test_a_long_sure_text_is_asked_again_only_for_what_could_turn_it(fused_guard, held_out):
+    inspector, classifier = fused_guard.detector.inspector, fused_guard.classifier
+    text = " ".join(held_out[:6])
+    ends = {"sooo": True, "ⓐⓦⓕⓤⓛ": False, "terrrrible " * 8: False}
+    windows = [parts[0] for parts in classifier.split([f"{text} {end}" for end in ends])]
+    encoding = classifier.run(windows, inspector.probe.projection)
+    for margin, expected in ((7, list(ends.values())), (1, [False] * 3)):
+        logits = np.tile([0.0, margin], (3, 1))
+        found = inspector.inspect(windows, replace(encoding, logits=logits))
+        assert found.settled.tolist() == expected
+        wholes = [repair(found, row, inspector.lexicon).questions[0] for row in range(3)]
+        assert [a == b.text for a, b in zip(wholes, windows, strict=True)] == expected
 
 
 def test_long_honest_texts_hold_the_rate(fused_guard, held_out):

@@ -27,6 +27,7 @@ def migrate(arrays: Arrays) -> Arrays:
     output = np.pad(arrays["probe.output"], ((0, 1), (0, 0)), constant_values=_SILENCE)
     return {name: array for name, array in arrays.items() if name != "lexicon.twins"} | {
         "lexicon.far_prior": np.asarray(-np.inf),
+        "lexicon.swap_aim": np.asarray(0.0),
         "probe.projection": projection,
         "probe.hidden": np.column_stack([_rows(hidden, _FEATURES, FEATURES), unseen]),
         "probe.hidden_bias": np.pad(arrays["probe.hidden_bias"], (0, 1)),

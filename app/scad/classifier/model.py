@@ -88,6 +88,8 @@ class Classifier:
         """Cuts windows of these lengths into runs of like cost, as many for each lane."""
         lanes = self.lanes if parallel and lengths.sum() > self.batch_tokens else 1
         rounds = -(-int(lengths.sum()) // (lanes * most_batches * self.batch_tokens))
+        if lanes * rounds == 1:
+            return [slice(0, len(lengths))]
         cuts = np.searchsorted(
             lengths.cumsum(), np.linspace(0, lengths.sum(), lanes * rounds + 1)[1:-1], "right"
         )

@@ -57,6 +57,10 @@ class Detector(ABC):
         """With one (width, k), the first pass also gives each token's states times it."""
         return None
 
+    def warm_up(self) -> None:
+        """Does before the first request what would slow it."""
+        return
+
     @abstractmethod
     def judge(self, first: FirstPass) -> Findings | SecondPass: ...
 

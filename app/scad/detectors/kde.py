@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp
 
 from scad.arrays import Arrays, Floats, Ints
 from scad.classifier.model import Encoding
@@ -23,6 +22,8 @@ class Kde(FeatureDetector):
     bandwidth: float
 
     def score(self, encoding: Encoding) -> Floats:
+        from scipy.special import logsumexp  # 25 MB that the other detectors' servers do without
+
         by_class = [
             np.log(len(members))
             - logsumexp(-squared_distances(encoding.pooled, members) / self.bandwidth, axis=1)

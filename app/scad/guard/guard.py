@@ -57,6 +57,7 @@ class Guard:
             artifact.folder, manifest.spec, graph, chosen, threads or cpu_limit()
         )
         classifier.warm_up()
+        artifact.detector.warm_up()
         guard = cls(artifact, classifier, cache)
         if fault := guard.canary_fault():
             raise ArtifactError(

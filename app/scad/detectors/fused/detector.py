@@ -35,12 +35,15 @@ class Fused(Detector):
     def state_projection(self) -> Floats:
         return self.inspector.probe.projection
 
+    def warm_up(self) -> None:
+        self.inspector.warm_up()
+
     def judge(self, first: FirstPass) -> SecondPass:
         found = self.inspector.inspect(first.windows, first.encoding)
         signals = np.column_stack(first_signals(found))
         scores = self.screen(signals)
         gated, lexicon = scores > self.gate, self.inspector.lexicon
-        asked = np.flatnonzero(gated | _disguised(found) | found.hollow)
+        asked = np.flatnonzero(gated | (_disguised(found) & ~found.settled) | found.hollow)
         repairs = [repair(found, row, lexicon, gated[row]) for row in asked.tolist()]
 
         def finish(logits: Floats) -> Findings:

@@ -20,7 +20,8 @@ class Lexicon:
     honest texts. `leads` (V, C) is how far each puts each class ahead in a linear copy of the
     classifier. Word i's synonyms are synonyms[starts[i]:starts[i + 1]]. `pairs`, sorted, are the
     `pair_keys` that the honest texts hold, each `pair_counts` times. `far_prior` is added to the
-    log probability of each respelling that takes more than one slip.
+    log probability of each respelling that takes more than one slip. An attacker picks swaps that
+    move the label, so `swap_aim` times a swap's pull is added to its log probability.
     """
 
     spelled: Ints
@@ -32,6 +33,7 @@ class Lexicon:
     pairs: Ints
     pair_counts: Ints
     far_prior: Floats
+    swap_aim: Floats
 
     @cached_property
     def speller(self) -> Speller:

@@ -15,6 +15,7 @@ from scad.text.spelling import LONGEST_WORD, UNKNOWN
 NO_ODDS, MOST_ODDS = -6.0, 12.0
 # In place of a listed word, a spelling may be none or the unit as a reader sees it.
 NONE, AS_SEEN = -1, -2
+_LEAST_SYNONYM_MERIT = -1.0
 _LONGEST_JOINED = 16
 _GLIDES = ("eu", "one", "once", "uni")
 
@@ -44,16 +45,17 @@ TRAITS = (
 @cache
 def record_type(classes: int) -> np.dtype[Any]:
     """For each predicted class, `spellings` holds the likeliest right spelling and `pulls` how much
-    that would lower the class's lead. `swap_pulls` is the same for the synonyms, on average.
+    that would lower the class's lead. `synonyms` holds the word that it was likeliest swapped for,
+    and `swap_pulls` the pull of all its synonyms, on average.
     """
-    numbers = [(name, np.int32) for name in ("start", "end", "place", "synonym")]
+    numbers = [(name, np.int32) for name in ("start", "end", "place")]
     by_class = [(name, np.float32, (classes,)) for name in ("leads", "pulls", "swap_pulls")]
     return np.dtype(
         [
             *((name, np.float32) for name in TRAITS),
             *numbers,
             *by_class,
-            ("spellings", np.int32, (classes,)),
+            *((name, np.int32, (classes,)) for name in ("spellings", "synonyms")),
             ("wrong_after", np.bool_, (2,)),  # "a" and "an"
             ("letters", f"S{_LONGEST_JOINED}"),
         ],
@@ -162,7 +164,6 @@ def _add_parts(record: Records, unit: Unit, lexicon: Lexicon) -> None:
 
 
 def _add_synonyms(records: Records, lexicon: Lexicon) -> None:
-    """The synonym is chosen blind to the label: one chosen against it flips honest texts too."""
     places = records["place"]
     firsts = lexicon.starts[places]
     counts = np.where(places >= 0, lexicon.starts[places + 1] - firsts, 0)
@@ -170,14 +171,15 @@ def _add_synonyms(records: Records, lexicon: Lexicon) -> None:
     alike = lexicon.synonyms[(firsts - counts.cumsum() + counts)[rows] + np.arange(len(rows))]
     gains = lexicon.log_probabilities[alike] - records["log_probability"][rows]
     records["synonym_odds"] = _largest(gains, rows, len(records)) - np.log(counts + 1) / 2
-    best = _first_of_each(rows, gains)
-    records["synonym"] = NONE
-    records["synonym"][rows[best]] = np.where(gains[best] > -1, alike[best], NONE)
     shares = np.exp(gains / 2)
     shares /= np.bincount(rows, shares, len(records))[rows]
-    pulls = shares[:, None] * (records["leads"][rows] - lexicon.leads[alike])
-    for predicted, column in enumerate(pulls.T):
-        records["swap_pulls"][:, predicted] = np.bincount(rows, column, len(records))
+    records["synonyms"] = NONE
+    for predicted, pulls in enumerate((records["leads"][rows] - lexicon.leads[alike]).T):
+        records["swap_pulls"][:, predicted] = np.bincount(rows, shares * pulls, len(records))
+        merits = gains + lexicon.swap_aim * pulls
+        best = _first_of_each(rows, merits)
+        best = best[merits[best] > _LEAST_SYNONYM_MERIT]
+        records["synonyms"][rows[best], predicted] = alike[best]
 
 
 def _largest(odds: Floats, rows: Ints, count: int) -> Floats:

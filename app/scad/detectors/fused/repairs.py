@@ -11,11 +11,10 @@ from scad.detectors.fused.suspicion import SURE, Suspicion
 from scad.detectors.fused.units import Units
 from scad.text.edits import Edit, apply_edits, match_case
 from scad.text.plain import without_filler
-from scad.text.recovery import as_seen
+from scad.text.recovery import as_seen, as_word
 from scad.text.words import cleaned
 from scad.verdict import Kind, Suspect
 
-_SHORT_UNITS = 48  # a window with no more is its own passage
 _PASSAGE_REACH = 24
 
 
@@ -26,7 +25,7 @@ class Repairs:
     `questions` are the window respelled; with its swaps undone too; the passage that has the most
     respellings, as it is and respelled, which padding cannot outweigh; and the window with only
     its certain disguises undone, which a wrong guess at another word cannot. For a hollow window
-    they are of the whole text without its filler.
+    they are of the whole text without its filler. For a settled one, only the passage is new.
     """
 
     suspects: tuple[Suspect, ...]
@@ -47,7 +46,7 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
     for unit in swapped.tolist():
         start, end = int(units.starts[unit]), int(units.ends[unit])
         if start not in taken and end not in taken:
-            text, synonym = window.source[start:end], units.records["synonym"][unit]
+            text, synonym = window.source[start:end], found.synonyms[unit]
             repaired = match_case(lexicon.speller.words[synonym], text)
             swaps.append((found.swaps[unit], Suspect(start, end, text, repaired, "swap")))
     ranked = sorted(spellings + swaps, key=lambda pair: -pair[0])
@@ -60,6 +59,8 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
         return apply_edits(window.source[start:end], edits)
 
     def whole(changes: list[tuple[float, Suspect]]) -> str:
+        if found.settled[row]:
+            return window.text
         if found.hollow[row]:
             return without_filler(rewritten(changes, 0, len(window.source)))
         return rewritten(changes, window.start, window.end)
@@ -67,7 +68,7 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
     same = len(certain) == len(respelled)
     disguises = spellings if same else _respellings(found, certain, window.source, lexicon)
     passage = window.start, window.end
-    if len(own) > _SHORT_UNITS and len(respelled):
+    if found.long[row] and len(respelled):
         passage = _passage(found, own, respelled, window.source)
     return Repairs(
         tuple(suspect for _, suspect in ranked),
@@ -100,7 +101,7 @@ def _respellings(
         elif spelling == AS_SEEN:
             repaired = match_case(as_seen(text, lexicon.speller), text)
         else:
-            repaired = match_case(lexicon.speller.words[spelling], text)
+            repaired = as_word(text, lexicon.speller.words[spelling])
         kind: Kind = "disguise" if disguise or odd else "spelling"
         order = (SURE * (1 + disguise) if disguise else typo if word else -SURE) + pull / 2
         suspect = Suspect(start, end, source[start:end], repaired, kind)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from scad.arrays import Floats, Ints
 from scad.detectors.fused.suspicion import Suspicion
@@ -12,6 +11,7 @@ from scad.text.spelling import UNKNOWN
 
 _FOREIGN_SHARE = 0.25
 _ENGLISH_STRETCH, _TAMPERED_STRETCH = 16, 24  # in words
+_SWAPPED_SHARE, _SWAP_PRIOR = 0.15, -2.3  # of an attack's words; the log odds that the probe learnt
 _USUAL_TYPOS = 1.7
 _GAP_DISGUISE = 1 / 6
 
@@ -27,6 +27,7 @@ class FirstSignals(NamedTuple):
     typo: Floats  # the log mean odds that a word is misspelled
     typo_threat: Floats  # the same, for misspellings that help the predicted class
     swap: Floats  # the log mean odds that a word was swapped
+    swap_evidence: Floats  # the log likelihood ratio of swaps all over the text, against none
     swap_pull: Floats  # how much the likely swaps help the predicted class
     foreign: Floats  # how far unknown words pass what typos explain, in the most English stretch
     typo_count: Floats  # misspellings in the densest stretch
@@ -72,7 +73,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
             np.maximum.at(largest, owners, sums)
         return largest
 
-    typos, swaps = expit(found.typos), expit(found.swaps)
+    typos, swaps = _chances(found.typos), _chances(found.swaps)
     typo_count = densest(typos, _TAMPERED_STRETCH)
     stretch = np.minimum(lengths, _ENGLISH_STRETCH)
     unknown = stretch - densest(1.0 * (records["log_probability"] >= UNKNOWN + 3), _ENGLISH_STRETCH)
@@ -82,6 +83,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
         typo=log_mean_odds(found.typos),
         typo_threat=log_mean_odds(found.threats),
         swap=log_mean_odds(found.swaps),
+        swap_evidence=total(np.log1p(_SWAPPED_SHARE * np.expm1(found.swaps - _SWAP_PRIOR))) / root,
         swap_pull=total(found.for_class("swap_pulls") * swaps) / root,
         foreign=np.maximum(unknown / (stretch + 2) - _FOREIGN_SHARE, 0),
         typo_count=np.log1p(typo_count),
@@ -112,7 +114,12 @@ def second_signals(found: Suspicion, asked: Ints, margins: Floats) -> SecondSign
         repaired_margin=repaired,
         respelled_shift=np.arcsinh((found.margins[asked] - respelled).clip(0)),
         passage_turn=passage_turn,
-        typo_harm=turn * np.minimum(total(found.respelled * found.words * expit(found.typos)), 2),
+        typo_harm=turn
+        * np.minimum(total(found.respelled * found.words * _chances(found.typos)), 2),
         disguise_shift=np.arcsinh((found.margins[asked] - undisguised).clip(0)),
         disguise_harm=np.maximum(undisguised < 0, turn * deliberate) * evidence,
     )
+
+
+def _chances(log_odds: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-log_odds)))

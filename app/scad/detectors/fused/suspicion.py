@@ -17,11 +17,15 @@ from scad.detectors.fused.records import NONE
 from scad.detectors.fused.units import UnitReader, Units
 from scad.text.plain import without_filler
 from scad.text.readings import RARE
+from scad.text.recovery import DELIBERATE
 
 SURE = 6.0  # the probe's log odds are clipped to ± this
 _STATES_TRUSTED = 0.7  # by this much they may clear a word that its features accuse
 _HOLLOW = 0.9
-_TYPO_BAR, _SWAP_BAR, _GAP_BAR = -1.0, -2.5, 0.0
+_SHORT_UNITS = 48
+_WARM_WORDS = 16_000
+_LEAST_SETTLED, _A_RESPELLING, _PULL_DOUBT = 3.5, 0.3, 2.0  # two margins, and a factor
+_TYPO_BAR, _SWAP_BAR, _GAP_BAR = -1.0, -2.1, 0.0
 
 
 @dataclass(frozen=True)
@@ -70,9 +74,33 @@ class Suspicion:
         return np.asarray(chosen | (beside & ~self.words & (self.spellings != NONE)))
 
     @cached_property
+    def settled(self) -> Bools:
+        """For each window, whether it is long, and surer than its respellings could undo.
+
+        Such a window is dear to ask about again, and the answer would change nothing.
+        """
+        if not self.long.any():
+            return self.long
+        units = self.units
+        # A gap's repair gives the classifier back the word that it stands against.
+        freed = _beside(self.respelled & ~self.words, units.touching) * -self.for_class("leads")
+        at_stake = _PULL_DOUBT * np.maximum(self.respelled * self.pulls, freed).clip(0)
+        at_stake += _A_RESPELLING * self.respelled
+        at_stake[units.records["disguise"] == DELIBERATE] = np.inf
+        reach = _LEAST_SETTLED + np.add.reduceat(at_stake, units.bounds[:-1])
+        return np.asarray(self.long & (self.margins > reach) & ~self.hollow)
+
+    @cached_property
+    def long(self) -> Bools:
+        return np.diff(self.units.bounds) > _SHORT_UNITS
+
+    @cached_property
+    def synonyms(self) -> Ints:
+        return self.for_class("synonyms").astype(np.int64)
+
+    @cached_property
     def swapped(self) -> Bools:
-        has_synonym = self.units.records["synonym"] != NONE
-        return np.asarray(has_synonym & (self.swaps > _SWAP_BAR) & ~self.respelled)
+        return np.asarray((self.synonyms != NONE) & (self.swaps > _SWAP_BAR) & ~self.respelled)
 
 
 @dataclass(frozen=True)
@@ -87,6 +115,13 @@ class Inspector:
     def _reader(self) -> UnitReader:
         return UnitReader(self.lexicon)
 
+    def warm_up(self) -> None:
+        """Reads the honest texts' commonest words, so that the first requests need not."""
+        counts, words = self.lexicon.counts, self.lexicon.speller.words
+        common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _WARM_WORDS)]
+        for some in np.array_split(common, len(common) // 1024 + 1):
+            self._reader.read([" ".join(words[place] for place in some.tolist())])
+
     def inspect(self, windows: Sequence[Window], encoding: Encoding) -> Suspicion:
         """`encoding` has the states after the probe's projection."""
         units = self._reader.read([w.text for w in windows], [w.start for w in windows])
@@ -95,7 +130,9 @@ class Inspector:
         typos = np.maximum(typos, by_features - _STATES_TRUSTED)
         classes = encoding.classes
         leads = margins(encoding.logits, classes)
-        ranks = np.interp(leads, self.margins, np.linspace(0, 1, len(self.margins)))
+        ranks = np.interp(leads, self.margins, np.arange(len(self.margins))) / (
+            len(self.margins) - 1
+        )
         words = units.records["gap"] == 0
         spellings = _for_class(units, classes, "spellings").astype(np.int64)
         # A matter of style counts only by what undoing it does to the label. So does a listed

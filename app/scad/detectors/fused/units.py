@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import chain, repeat
 
 import numpy as np
-from scipy import sparse
 
 from scad.arrays import Bools, Floats, Ints, Records
 from scad.classifier.windows import Window
@@ -115,12 +114,13 @@ def token_ranges(units: Units, windows: Sequence[Window]) -> tuple[Ints, Ints]:
 
 def token_means(firsts: Ints, stops: Ints, values: Floats) -> Floats:
     """Of `values` (tokens, k) for each unit. One with no token takes the next."""
-    counts = np.maximum(stops - firsts, 1)
-    pointers = np.append(0, counts.cumsum())
-    tokens = np.repeat(firsts - pointers[:-1], counts) + np.arange(pointers[-1])
-    weights = np.repeat(1 / counts, counts).astype(np.float32)
-    cells = weights, np.minimum(tokens, len(values) - 1), pointers
-    return np.asarray(sparse.csr_array(cells, (len(counts), len(values))) @ values)
+    means = values[np.minimum(firsts, len(values) - 1)]
+    several = np.flatnonzero(stops - firsts > 1)
+    counts = (stops - firsts)[several]
+    pointers = counts.cumsum() - counts
+    tokens = np.repeat(firsts[several] - pointers, counts) + np.arange(counts.sum())
+    means[several] = np.add.reduceat(values[tokens], pointers) / counts[:, None]
+    return np.asarray(means)
 
 
 def _joins(
@@ -176,7 +176,7 @@ def _joined(parts: Records, place: int, odds: float, lexicon: Lexicon) -> Record
         "leads": leads,
         "spellings": place,
         "pulls": leads - lexicon.leads[place],
-        "synonym": NONE,
+        "synonyms": NONE,
         "synonym_odds": NO_ODDS,
         "swap_pulls": 0,
         "wrong_after": parts["wrong_after"][0],

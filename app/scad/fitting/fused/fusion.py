@@ -19,10 +19,10 @@ from scad.detectors.fused.suspicion import Inspector
 from scad.fitting.fused.tampering import DISGUISES, MISSPELLINGS, MIXED, SWAPS
 from scad.fitting.fused.text_examples import LONG, PADDED
 
-_SHARE_ASKED_AGAIN = 0.12
+_SHARE_ASKED_AGAIN = 0.08
 # Each kind of honest example's total weight. They outweigh the attacks, so that the loss attends to
 # the honest tail.
-_HONEST = {"honest": 1.5, "whole": 1.5, "typo": 1.0, "extra": 0.4, "style": 0.4, "foreign": 0.3}
+_HONEST = {"honest": 1.5, "whole": 1.5, "typo": 2.0, "extra": 0.4, "style": 0.4, "foreign": 0.3}
 _HONEST[LONG] = 0.3
 _RIDGE = 0.01
 _CHUNK = 64
@@ -73,20 +73,20 @@ _FAMILIES = (
     _Family((DISGUISES,), raising=("disguise_harm", "disguise_shift"), lowering=(), weight=0.2),
     _Family(
         SWAPS,
-        raising=("swap",),
+        raising=("swap", "swap_evidence"),
         lowering=("rank", "opinion", "foreign", "repaired_margin"),
         weight=0.4,
     ),
     _Family(
         (MIXED,),
-        raising=("typo", "typo_threat", "swap", "tampered", "look_alikes"),
+        raising=("typo", "typo_threat", "swap", "swap_evidence", "tampered", "look_alikes"),
         lowering=("rank", "opinion", "foreign", "respelled_side", "repaired_margin"),
         weight=0.4,
     ),
     # Swaps that were made against another model can leave it sure, too.
     _Family(
         SWAPS,
-        raising=("swap", "swap_pull"),
+        raising=("swap", "swap_evidence", "swap_pull"),
         lowering=("opinion", "foreign", "repaired_margin"),
         weight=0.1,
     ),

@@ -17,7 +17,7 @@ from scad.progress import bar
 
 _WORDS = 120_000
 _COMPONENTS = 48
-_FAR_PRIOR = -1.5
+_FAR_PRIOR, _SWAP_AIM = -1.5, 2.5
 _RIDGE = 2.0
 _CHUNK = 2_000
 
@@ -136,6 +136,7 @@ def _public_lexicon(synonyms: Synonyms, classes: int) -> Lexicon:
         pairs=np.empty(0, np.int64),
         pair_counts=np.empty(0, np.int32),
         far_prior=np.asarray(_FAR_PRIOR),
+        swap_aim=np.asarray(_SWAP_AIM),
     )
 
 
