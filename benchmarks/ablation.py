@@ -74,7 +74,9 @@ def held_out_scores(evidence: Evidence, without: tuple[str, ...]) -> np.ndarray:
     scores = np.zeros(len(signals))
     for fold in range(FOLDS):
         own = evidence.folds == fold
-        screen, fusion, gate = fit_fusion(Evidence(signals, evidence.kinds, evidence.folds), ~own)
+        screen, fusion, gate, _ = fit_fusion(
+            Evidence(signals, evidence.kinds, evidence.folds), ~own
+        )
         first = screen(signals[own, : len(FIRST_SIGNALS)])
         scores[own] = np.where(first > gate, fusion(signals[own]), first)
     return scores

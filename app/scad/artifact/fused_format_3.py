@@ -16,6 +16,7 @@ _SIGNALS = (
     *("rank", "opinion", "typo", "typo_threat", "swap", "swap_pull", "foreign", "disguise_harm"),
     *("respelled_side", "repaired_margin"),
 )
+_DROPPED = ("lexicon.twins", "gate")
 _SILENCE = -100.0
 
 
@@ -25,7 +26,8 @@ def migrate(arrays: Arrays) -> Arrays:
     # keeps it silent on them.
     unseen = np.isin(FEATURES, ("gap", "marked")).astype(np.float32)
     output = np.pad(arrays["probe.output"], ((0, 1), (0, 0)), constant_values=_SILENCE)
-    return {name: array for name, array in arrays.items() if name != "lexicon.twins"} | {
+    return {name: array for name, array in arrays.items() if name not in _DROPPED} | {
+        "gates": np.repeat(arrays["gate"], 2),
         "lexicon.far_prior": np.asarray(-np.inf),
         "lexicon.swap_aim": np.asarray(0.0),
         "probe.projection": projection,

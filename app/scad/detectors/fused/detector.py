@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from scad.arrays import Arrays, Bools, Floats, Ints
+from scad.arrays import Arrays, Floats, Ints
 from scad.detectors.base import Detector, Findings, FirstPass, Samples, SecondPass
 from scad.detectors.confidence import margins
 from scad.detectors.fused.lexicon import Lexicon
@@ -21,15 +21,17 @@ _PARTS = {"lexicon": Lexicon, "probe": Probe, "screen": Experts, "fusion": Exper
 
 @dataclass(frozen=True)
 class Fused(Detector):
-    """`screen` scores the first pass. Past `gate`, a window is repaired and `fusion` scores it.
+    """`screen` scores the first pass, and `fusion` the windows that are repaired and asked again.
 
-    So is one with a disguise, which only the second pass can judge; its swaps are left alone.
+    Past `swap_gate` all repairs are tried. Likely misspellings are rarer, and are tried past the
+    lower `spelling_gate`; disguises, which only the second pass can judge, in any case.
     """
 
     inspector: Inspector
     screen: Experts
     fusion: Experts
-    gate: Floats
+    spelling_gate: Floats
+    swap_gate: Floats
 
     @property
     def state_projection(self) -> Floats:
@@ -42,9 +44,13 @@ class Fused(Detector):
         found = self.inspector.inspect(first.windows, first.encoding)
         signals = np.column_stack(first_signals(found))
         scores = self.screen(signals)
-        gated, lexicon = scores > self.gate, self.inspector.lexicon
-        asked = np.flatnonzero(gated | (_disguised(found) & ~found.settled) | found.hollow)
-        repairs = [repair(found, row, lexicon, gated[row]) for row in asked.tolist()]
+        swaps_too, lexicon = scores > self.swap_gate, self.inspector.lexicon
+        likely = found.respelled & (np.maximum(found.typos, found.threats) > 0)
+        misspelled = found.units.any_in_window(likely) & (scores > self.spelling_gate)
+        disguised = found.units.any_in_window(found.units.records["disguise"] > 0)
+        respelled = (misspelled | disguised) & ~found.settled
+        asked = np.flatnonzero(swaps_too | respelled | found.hollow)
+        repairs = [repair(found, row, lexicon, swaps_too[row]) for row in asked.tolist()]
 
         def finish(logits: Floats) -> Findings:
             suspects: list[tuple[Suspect, ...]] = [()] * len(scores)
@@ -59,7 +65,8 @@ class Fused(Detector):
 
     def arrays(self) -> Arrays:
         parts = self.inspector.lexicon, self.inspector.probe, self.screen, self.fusion
-        return {"margins": self.inspector.margins, "gate": self.gate} | {
+        gates = np.array([self.spelling_gate, self.swap_gate])
+        return {"margins": self.inspector.margins, "gates": gates} | {
             f"{name}.{field.name}": getattr(part, field.name)
             for (name, kind), part in zip(_PARTS.items(), parts, strict=True)
             for field in fields(kind)
@@ -71,11 +78,7 @@ class Fused(Detector):
             part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
             for name, part in _PARTS.items()
         )
-        return cls(Inspector(lexicon, probe, arrays["margins"]), screen, fusion, arrays["gate"])
-
-
-def _disguised(found: Suspicion) -> Bools:
-    return np.logical_or.reduceat(found.units.records["disguise"] > 0, found.units.bounds[:-1])
+        return cls(Inspector(lexicon, probe, arrays["margins"]), screen, fusion, *arrays["gates"])
 
 
 def questions(repairs: Sequence[Repairs]) -> list[str]:

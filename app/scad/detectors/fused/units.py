@@ -34,6 +34,9 @@ class Units:
     ends: Ints
     bounds: Ints
 
+    def any_in_window(self, chosen: Bools) -> Bools:
+        return np.logical_or.reduceat(chosen, self.bounds[:-1])
+
     @cached_property
     def touching(self) -> Bools:
         """Whether each unit ends where the next begins."""

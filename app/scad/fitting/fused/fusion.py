@@ -19,7 +19,7 @@ from scad.detectors.fused.suspicion import Inspector
 from scad.fitting.fused.tampering import DISGUISES, MISSPELLINGS, MIXED, SWAPS
 from scad.fitting.fused.text_examples import LONG, PADDED
 
-_SHARE_ASKED_AGAIN = 0.08
+_PAST_THE_GATES = np.array([0.3, 0.06])  # shares of honest windows: for spellings, and for swaps
 # Each kind of honest example's total weight. They outweigh the attacks, so that the loss attends to
 # the honest tail.
 _HONEST = {"honest": 1.5, "whole": 1.5, "typo": 2.0, "extra": 0.4, "style": 0.4, "foreign": 0.3}
@@ -99,7 +99,7 @@ _FAMILIES = (
 class Evidence:
     """For n examples: `signals` (n, SIGNALS), `kinds` and `folds`.
 
-    The kind "whole" is an honest window at full length. Those also set the gate.
+    The kind "whole" is an honest window at full length. Those also set the gates.
     """
 
     signals: Floats
@@ -122,13 +122,13 @@ def gather_signals(texts: Sequence[str], classifier: Classifier, inspector: Insp
     return np.concatenate(classifier.across_lanes(gather, chunks))
 
 
-def fit_fusion(evidence: Evidence, kept: Bools) -> tuple[Experts, Experts, Floats]:
-    """The screen, the fusion and the gate, from the `kept` examples only."""
+def fit_fusion(evidence: Evidence, kept: Bools) -> tuple[Experts, Experts, Floats, Floats]:
+    """The screen, the fusion and the two gates, from the `kept` examples only."""
     signals, kinds = evidence.signals[kept], evidence.kinds[kept]
     first = signals[:, : len(FIRST_SIGNALS)]
     screen, fusion = _fit_experts(first, kinds), _fit_experts(signals, kinds)
-    gate = np.quantile(screen(first[kinds == "whole"]), 1 - _SHARE_ASKED_AGAIN)
-    return screen, fusion, np.asarray(gate)
+    spelling_gate, swap_gate = np.quantile(screen(first[kinds == "whole"]), 1 - _PAST_THE_GATES)
+    return screen, fusion, spelling_gate, swap_gate
 
 
 def _fit_experts(signals: Floats, kinds: NDArray[np.str_]) -> Experts:
