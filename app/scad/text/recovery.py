@@ -217,35 +217,55 @@ def _divide(
 
 
 def _word(number: int, field: str, reading: Reading, likeliest: float, speller: Speller) -> Unit:
+    """`likeliest` is the log probability of the reading's best respelling."""
     unit = Unit(number, reading.start, reading.end, reading)
     word, letters = field[reading.start : reading.end], reading.letters
     if not (reading.hidden or (word.isascii() and word.isalpha())):
         unit.odd = sum(not (c.isascii() and c.isalpha()) and c != "'" for c in word) / len(word)
-    changed = letters != reading.folded
-    mixed_case = word[1:] != word[1:].lower() and not word.isupper()
     if letters in speller.index:
-        chance = reading.cost + speller.log_probability(letters)
-        sure = chance >= likeliest - _DOUBT and len(letters) >= _SHORTEST_DISGUISED
-        if changed and sure and speller.log_probability(reading.folded) < RARE:
-            unit.disguise = CASUAL if _accented(word) or reading.cost < -7 else DELIBERATE
-            unit.parts, unit.parts_chance = [letters], 0.0
-            unit.look_alike = _MIXED.search(word) is not None
-            unit.style = not unit.look_alike and " " not in word
-        elif mixed_case and not changed:
-            unit.odd, unit.parts, unit.parts_chance = 0.5, [letters], chance
-    elif letters.isascii() and letters.isalpha() and (changed or len(letters) > 4):
-        parts, chance = speller.segment(letters)
-        if changed or len(parts) > 1:
-            unit.parts, unit.parts_chance = parts, chance + reading.cost
-    if not unit.disguise and reading.stretched and likeliest > max(reading.written, RARE - 8):
+        _as_listed(unit, word, reading, likeliest, speller)
+    elif letters.isascii() and letters.isalpha():
+        _as_glued(unit, reading, speller)
+    if unit.disguise:
+        return unit
+    if reading.stretched and likeliest > max(reading.written, RARE - 8):
         unit.disguise, unit.style = CASUAL, True
-    elif unit.odd and not unit.disguise and likeliest > reading.written < RARE:
-        exact = (c + speller.log_probability(f) for f, c in reading.forms.items() if len(f) > 3)
-        unit.disguise = CASUAL * (max(exact, default=-np.inf) > max(likeliest - 1, RARE - 5))
-    if reading.hidden and not unit.disguise:
+    elif unit.odd and likeliest > reading.written < RARE and _drawn(reading, likeliest, speller):
+        unit.disguise = CASUAL
+    elif reading.hidden:
         unit.disguise, unit.style = DELIBERATE, reading.written > UNKNOWN
         unit.parts, unit.parts_chance = [letters], 0.0 if unit.style else reading.written
     return unit
+
+
+def _as_listed(unit: Unit, word: str, reading: Reading, likeliest: float, speller: Speller) -> None:
+    """A reader sees a listed word, which may be styled, broken up or in mixed case."""
+    letters = reading.letters
+    chance = reading.cost + speller.log_probability(letters)
+    sure = chance >= likeliest - _DOUBT and len(letters) >= _SHORTEST_DISGUISED
+    if letters == reading.folded:
+        if word[1:] != word[1:].lower() and not word.isupper():
+            unit.odd, unit.parts, unit.parts_chance = 0.5, [letters], chance
+    elif sure and speller.log_probability(reading.folded) < RARE:
+        unit.disguise = CASUAL if _accented(word) or reading.cost < -7 else DELIBERATE
+        unit.parts, unit.parts_chance = [letters], 0.0
+        unit.look_alike = _MIXED.search(word) is not None
+        unit.style = not unit.look_alike and " " not in word
+
+
+def _as_glued(unit: Unit, reading: Reading, speller: Speller) -> None:
+    """The letters are no listed word, and may be several."""
+    changed = reading.letters != reading.folded
+    if changed or len(reading.letters) > 4:
+        parts, chance = speller.segment(reading.letters)
+        if changed or len(parts) > 1:
+            unit.parts, unit.parts_chance = parts, chance + reading.cost
+
+
+def _drawn(reading: Reading, likeliest: float, speller: Speller) -> bool:
+    """Whether its digits and symbols give the likeliest word with no search."""
+    exact = (c + speller.log_probability(f) for f, c in reading.forms.items() if len(f) > 3)
+    return max(exact, default=-np.inf) > max(likeliest - 1, RARE - 5)
 
 
 def _accented(word: str) -> bool:
