@@ -12,12 +12,11 @@ from scad.attacks.disguises import HELD_OUT, TAUGHT
 from scad.attacks.goals import misclassify
 from scad.attacks.recipes import Recipes
 from scad.attacks.search import search
-from scad.attacks.words import find_words
+from scad.attacks.words import find_words, make_edits
 from scad.classifier.session import Session
 from scad.detectors.fused.records import describe
 from scad.detectors.fused.repairs import repair
 from scad.fitting.fused.noise import with_extras, with_style, with_typo
-from scad.fitting.fused.tampering import make_edits
 from scad.text.edits import Edit, apply_edits, edited_spans
 from tests import tiny
 

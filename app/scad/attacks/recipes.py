@@ -11,11 +11,9 @@ from scad.attacks.names import RECIPES
 from scad.attacks.search import Candidates, Filter, Recipe
 from scad.attacks.similarity import Embed, load_encoder, similar_sentences
 from scad.attacks.synonyms import Synonyms, default_synonyms
-from scad.attacks.words import is_content
+from scad.attacks.words import WordCandidates, is_content
 from scad.errors import InputError
 from scad.text.edits import Edit, match_case
-
-WordCandidates = Callable[[str, random.Random], Sequence[str]]
 
 _MAX_SWAPPED_SHARE = 0.4
 _TEXTBUGGER_SYNONYMS = 5

@@ -1,8 +1,13 @@
 """Words as spans of a text, and edits to them."""
 
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from scad.text.edits import Edit
 from scad.text.words import word_spans
+
+WordCandidates = Callable[[str, random.Random], Sequence[str]]
 
 # Negations and degree words are here because changing one changes what the text says.
 _STOP_WORDS = """
@@ -39,3 +44,26 @@ def find_words(text: str) -> list[Word]:
 
 def is_content(word: str) -> bool:
     return len(word) > 1 and word.lower().replace("’", "'") not in STOP_WORDS
+
+
+def make_edits(
+    text: str,
+    change: WordCandidates,
+    count: int,
+    rng: random.Random,
+    support: Callable[[str], float] = lambda _: 0.0,
+) -> list[Edit]:
+    """Puts weak candidates in place of strong words, by `support` plus a noise of spread 1.
+
+    The strongest word comes first.
+    """
+
+    def strength(word: str) -> float:
+        return support(word) + rng.gauss()
+
+    words = [word for word in find_words(text) if is_content(word.text)]
+    edits: list[Edit] = []
+    for word in sorted(words, key=lambda word: -strength(word.text)):
+        if len(edits) < count and (options := change(word.text, rng)):
+            edits.append(Edit(word.start, word.end, min(options, key=strength)))
+    return edits

@@ -4,9 +4,9 @@ import random
 from collections.abc import Sequence
 
 from scad.attacks.characters import deepwordbug
-from scad.attacks.words import find_words, is_content
+from scad.attacks.words import make_edits
 from scad.classifier.model import Classifier
-from scad.text.edits import Edit, apply_edits
+from scad.text.edits import apply_edits
 
 _TEXTS, _CHARACTERS = 500, 200
 _WORDS_CHANGED = (1, 2, 3, 5)
@@ -17,7 +17,8 @@ def misspell(texts: Sequence[str], classifier: Classifier, seed: int) -> list[st
     rng = random.Random(seed)
     starts = [text[:_CHARACTERS] for text in texts[:_TEXTS]]
     labels = classifier.encode(starts).classes
-    left = [(text, _typos(text, rng), label) for text, label in zip(starts, labels, strict=True)]
+    planned = (make_edits(text, deepwordbug, max(_WORDS_CHANGED), rng) for text in starts)
+    left = list(zip(starts, planned, labels, strict=True))
     attacks = []
     for count in _WORDS_CHANGED:
         tried = [apply_edits(text, typos[:count]) for text, typos, _ in left]
@@ -25,13 +26,3 @@ def misspell(texts: Sequence[str], classifier: Classifier, seed: int) -> list[st
         attacks += [text for text, won in zip(tried, turned, strict=True) if won]
         left = [each for each, won in zip(left, turned, strict=True) if not won]
     return attacks
-
-
-def _typos(text: str, rng: random.Random) -> list[Edit]:
-    words = [word for word in find_words(text) if is_content(word.text)]
-    rng.shuffle(words)
-    return [
-        Edit(word.start, word.end, options[0])
-        for word in words
-        if (options := deepwordbug(word.text, rng))
-    ]

@@ -12,8 +12,8 @@ from itertools import chain, repeat
 import numpy as np
 
 from scad.arrays import Floats
-from scad.attacks.recipes import WordCandidates
 from scad.attacks.synonyms import default_synonyms
+from scad.attacks.words import WordCandidates
 from scad.classifier.model import Classifier
 from scad.detectors.confidence import margins
 from scad.detectors.fused.detector import Fused

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from scad.arrays import Floats, Ints
-from scad.attacks.recipes import WordCandidates
+from scad.attacks.words import WordCandidates, make_edits
 from scad.classifier.model import Classifier
 from scad.detectors.fused.features import probe_inputs
 from scad.detectors.fused.lexicon import Lexicon
 from scad.detectors.fused.units import UnitReader
 from scad.fitting.fused import noise
-from scad.fitting.fused.tampering import DISGUISES, MANGLED, MISSPELLINGS, make_edits, support_of
+from scad.fitting.fused.tampering import DISGUISES, MANGLED, MISSPELLINGS, support_of
 from scad.progress import bar
 from scad.text.edits import apply_edits, edited_spans
 

@@ -10,12 +10,12 @@ import numpy as np
 from scad.attacks import characters
 from scad.attacks.disguises import TAUGHT
 from scad.attacks.meaning import opposed, same_form
-from scad.attacks.recipes import WordCandidates, synonym_swaps
+from scad.attacks.recipes import synonym_swaps
 from scad.attacks.synonyms import Synonyms
-from scad.attacks.words import find_words, is_content
+from scad.attacks.words import WordCandidates, is_content
 from scad.detectors.fused.lexicon import Lexicon
 from scad.fitting.fused.lexicon import WordStatistics
-from scad.text.edits import Edit, match_case
+from scad.text.edits import match_case
 
 MISSPELLINGS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
 DISGUISES, MANGLED, MIXED = "disguises", "mangled", "mixed"
@@ -68,29 +68,6 @@ def support_of(lexicon: Lexicon) -> Callable[[int, float, str], float]:
         return 0.0 if place is None else aim * float(lexicon.leads[place, predicted]) / usual_lead
 
     return support
-
-
-def make_edits(
-    text: str,
-    change: WordCandidates,
-    count: int,
-    rng: random.Random,
-    support: Callable[[str], float] = lambda _: 0.0,
-) -> list[Edit]:
-    """Puts weak candidates in place of strong words, by `support` plus a noise of spread 1.
-
-    The strongest word comes first.
-    """
-
-    def strength(word: str) -> float:
-        return support(word) + rng.gauss()
-
-    words = [word for word in find_words(text) if is_content(word.text)]
-    edits: list[Edit] = []
-    for word in sorted(words, key=lambda word: -strength(word.text)):
-        if len(edits) < count and (options := change(word.text, rng)):
-            edits.append(Edit(word.start, word.end, min(options, key=strength)))
-    return edits
 
 
 def _shuffled(change: WordCandidates) -> WordCandidates:

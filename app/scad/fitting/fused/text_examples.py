@@ -8,12 +8,12 @@ from itertools import compress
 
 import numpy as np
 
-from scad.attacks.recipes import WordCandidates
+from scad.attacks.words import WordCandidates, make_edits
 from scad.classifier.model import Classifier
 from scad.detectors.confidence import margins
 from scad.detectors.fused.lexicon import Lexicon
 from scad.fitting.fused import noise
-from scad.fitting.fused.tampering import MISSPELLINGS, make_edits, support_of
+from scad.fitting.fused.tampering import MISSPELLINGS, support_of
 from scad.fitting.honest import FOLDS
 from scad.progress import bar
 from scad.text.edits import Edit, apply_edits
