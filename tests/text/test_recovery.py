@@ -93,6 +93,11 @@ def test_ordinals_decades_and_hours_are_read_as_numbers(speller, text):
     assert likeliest(text, speller) == [None]
 
 
+@pytest.mark.parametrize("start", ["www.", "WWW.", "http://"])
+def test_the_start_of_a_link_is_no_misspelling_and_hides_none(speller, start):
+    assert likeliest(f"{start}terrbile.com", speller)[:2] == [None, "terrible"]
+
+
 def test_a_repair_keeps_the_numbers_beside_its_word(speller):
     assert as_word("30Mins", "mins") == "30 Mins"
     assert as_word("dull123", "dull") == "dull 123"

@@ -35,6 +35,7 @@ _DRAWN = {
 }
 _STROKES = frozenset("".join(_DRAWN)) - frozenset("v0123456789") | {"*"}
 _HTML = re.compile(r"(?<=[</])(?:[abipu]|br|em|li|div|span|strong)(?=/?>|$)")
+_LINK_START = re.compile(r"www\.|https?://", re.IGNORECASE)
 _DRAWING = re.compile("|".join(map(re.escape, sorted(_DRAWN, key=len, reverse=True))))
 _UPSIDE_DOWN = str.maketrans("bdnpquj6", "qpudbnfg")
 _STRETCHED = re.compile(r"([a-z])\1\1|([a-z])\2([a-z])\3([a-z])\4")
@@ -85,6 +86,8 @@ def single(text: str, start: int, end: int, speller: Speller) -> Reading:
     word = text[start:end]
     folded = words.fold(word)
     letters = folded if word.isascii() and word.isalnum() else words.seen(word)
+    if _LINK_START.match(text, start):
+        return Reading(start, end, 1, folded, letters, _TAG)
     reading = _as_one(start, end, folded, letters, speller)
     if start and _HTML.match(text, start) and "<" in text[max(start - 2, 0) : start]:
         reading.written = _TAG
