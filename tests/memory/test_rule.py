@@ -129,6 +129,22 @@ def test_a_correction_passes_though_it_turns_the_label(memory, typos, p_value):
     assert reasons(memory, [sent(swapped(typos), 0, p_value), sent(ORIGINAL, 1, 0.05)])[1] is None
 
 
+def test_a_doubtful_second_try_is_no_correction(memory):
+    tries = [sent(swapped(3), 0, 0.001), sent(swapped(2), 0, 0.02)]
+    assert reasons(memory, tries) == ["tampered", "search"]
+
+
+def test_a_close_call_leaves_no_mark():
+    short = "it is a warm and funny tale of two old friends"
+    family = [sent(short), *(sent(short.replace(f" {word}", "")) for word in ("warm", "funny"))]
+    searches = set()
+    for p_value in np.geomspace(0.9, 0.011, 14):
+        fresh = Memory(secret="close calls")
+        if reasons(fresh, [*family, sent(swapped(2, short), 0, p_value)])[-1] == "search":
+            searches.add(fresh.counts.searches)
+    assert searches == {0, 1}
+
+
 def test_a_few_revisions_pass(memory):
     assert not any(reasons(memory, [sent(swapped(n), 1, 0.05) for n in range(6)]))
 
@@ -236,4 +252,4 @@ def test_replies_that_quote_a_thread_and_digests_pass(memory, demo_texts):
 
 def test_one_text_sent_with_other_spacing_or_numbers_is_one_copy(memory):
     review(memory, [sent(f"{ORIGINAL} {number}" + " " * number, 1, 0.5) for number in range(40)])
-    assert reasons(memory, [sent(swapped(2), 0, 0.02)]) == [None]
+    assert reasons(memory, [sent(swapped(2), 0, 0.05)]) == [None]

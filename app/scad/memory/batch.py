@@ -82,10 +82,11 @@ class Batch:
         first = {digest: text for text, digest in reversed(list(enumerate(self._digests)))}
         firsts = np.array([first[digest] for digest in self._digests])
 
-        points = self._evidence(recent[-1], leniency)
-        points[passed | (firsts != np.arange(len(firsts)))] = -np.inf
-        found = points > -np.inf
-        self.marks_a_search = bool(found.any())
+        points, excess = self._evidence(recent[-1], leniency)
+        excess[passed | (firsts != np.arange(len(firsts)))] = -np.inf
+        found, marking = excess >= 0, excess >= rule.EXCESS_FOR_A_MARK
+        points[~marking] = -np.inf
+        self.marks_a_search = bool(marking.any())
         if self.marks_a_search:
             marks = self._marks(points, self._names)
             marked[0] = local.visit(Visit(MARKED, self._marked_rows, marks, self._bounds))
@@ -94,7 +95,7 @@ class Batch:
 
         names: list[int | None] = [None] * len(due)
         if due.any():
-            joined = self._join(searches, found)
+            joined = self._join(searches, marking)
             for text in due.nonzero()[0]:
                 names[text] = int(joined[firsts[text]])
             self._decide(REFUSED, due)
@@ -121,14 +122,15 @@ class Batch:
             )
         )
 
-    def _evidence(self, rows: Ints, leniency: int) -> Floats:
-        """The points of each text that its near-copies refuse, and -inf for the others."""
-        found = np.full(len(self._digests), -np.inf)
+    def _evidence(self, rows: Ints, leniency: int) -> tuple[Floats, Floats]:
+        """Each text's points, and its excess, by the near-copy that speaks most against it."""
+        points, excess = np.full((2, len(self._digests)), -np.inf)
         if copies := find_copies(self._pairs, self._tags, rows, self._names):
-            points = rule.evidence(copies, self._pairs, self._judged)
-            due = rule.refuses(copies, points, self._pairs, self._judged, leniency)
-            found[copies.text[due]] = points[due]
-        return found
+            own = rule.evidence(copies, self._pairs, self._judged)
+            np.maximum.at(points, copies.text, own)
+            beyond = rule.excess(copies, own, self._pairs, self._judged, leniency)
+            np.maximum.at(excess, copies.text, beyond)
+        return points, excess
 
     def _marks(self, points: Floats, names: Ints) -> Writes:
         text = self._pairs.text
@@ -145,19 +147,19 @@ class Batch:
         for rows in views:
             if copies := find_copies(self._pairs, self._tags, rows):
                 points = rule.marked_evidence(copies, self._pairs, self._judged)
-                due = rule.refuses(copies, points, self._pairs, self._judged, leniency)
+                due = rule.excess(copies, points, self._pairs, self._judged, leniency) >= 0
                 follows[copies.text[due]] = True
                 ranked = copies.shared * cells.NAMES + cells.names_in(copies.cell)
                 np.maximum.at(nearest, copies.text, ranked)
         return follows, np.where(nearest < 0, -1, nearest % cells.NAMES)
 
-    def _join(self, searches: Ints, found: Bools) -> Ints:
+    def _join(self, searches: Ints, marking: Bools) -> Ints:
         """A mark made in this batch bore its own text's name, which may have joined a search."""
         names = np.where(searches < 0, self._names, searches).tolist()
         renamed: dict[int, int] = {}
         for text, own in enumerate(self._names.tolist()):
             names[text] = renamed.get(names[text], names[text])
-            if found[text]:
+            if marking[text]:
                 renamed[own] = names[text]
-        self.new_searches = int((found & (searches < 0)).sum())
+        self.new_searches = int((marking & (searches < 0)).sum())
         return np.array(names)

@@ -21,12 +21,14 @@ LENIENCIES = range(len(_THRESHOLDS))
 _FOR_A_PLACE = 1.5
 _FOR_A_PLACE_IN_TURN = 0.7
 _FOR_A_NEW_LABEL = 3.3
+_FOR_ONE_LABEL = -0.8
 _FOR_TWICE_THE_PAIRS = 1.3
 _MOST_PAIRS = 64
 _FOR_UNDER_HALF = -0.5
 _FOR_HALF_THE_P_VALUE = 0.55
 _LEAST_P_VALUE = 0.01
 _COPIES_WITH_ONE_LABEL = 6
+_P_VALUE_OF_A_RETRY = 0.04
 _PAIRS_OF_AN_END = 3
 # This bounds the harm of a search on a phrase that honest texts contain, such as a footer.
 _MOST_P_VALUE_UNDER_A_THIRD = 0.3
@@ -37,6 +39,8 @@ _MARK_LABELS = 4
 _PAIRS_OF_A_MARK = 18
 _MARK_POINTS = np.array([2, 3.5, 5, 6.5, 8, 9.5, 11, 18])
 STRONG_EVIDENCE = 8
+EXCESS_FOR_A_MARK = 1.0
+"""A mark outlasts its evidence, so a refusal that was a close call leaves none."""
 _FOR_EVERY_WORD_OF_THE_MARK = _FOR_A_PLACE
 _FOR_A_WORD_UNLIKE_THE_MARK = -_FOR_A_PLACE
 _FOR_A_LABEL_UNLIKE_THE_MARK = -_FOR_A_NEW_LABEL
@@ -68,9 +72,11 @@ def evidence(copies: Copies, pairs: Pairs, judged: Judged) -> Floats:
     own_pairs = pairs.counts[text] - copies.shared
     places = np.maximum(places, (own_pairs > 0) & (own_pairs <= _PAIRS_OF_AN_END))
     points = _FOR_A_PLACE * places + _FOR_A_PLACE_IN_TURN * in_turn
-    points += _FOR_A_NEW_LABEL * (others / count) ** 4
+    points += _FOR_A_NEW_LABEL * (others / count) ** 4 + _FOR_ONE_LABEL * (others == 0)
     # A writer may correct a word or two and so turn the label, or revise a text a few times.
-    due = np.where(others > 0, (count > 1) | (places > 2), count >= _COPIES_WITH_ONE_LABEL)
+    # An attacker's second try looks the same, but for the detector's doubt.
+    correction = (count == 1) & (places <= 2) & (judged.p_values[text] > _P_VALUE_OF_A_RETRY)
+    due = np.where(others > 0, ~correction, count >= _COPIES_WITH_ONE_LABEL)
     return np.where(due & (places > 0), points, -np.inf)
 
 
@@ -92,15 +98,15 @@ def marked_evidence(copies: Copies, pairs: Pairs, judged: Judged) -> Floats:
     return np.where(close, points, -np.inf)
 
 
-def refuses(copies: Copies, points: Floats, pairs: Pairs, judged: Judged, leniency: int) -> Bools:
-    """For each near-copy, whether it and these points of evidence refuse its text."""
+def excess(copies: Copies, points: Floats, pairs: Pairs, judged: Judged, leniency: int) -> Floats:
+    """For each near-copy, how far it and these points of evidence pass what refuses its text."""
     p_value = judged.p_values[copies.text]
     share = copies.shared / pairs.counts[copies.text]
     likeness = _FOR_TWICE_THE_PAIRS * np.log2(np.minimum(copies.shared, _MOST_PAIRS))
     doubt = _FOR_HALF_THE_P_VALUE * -np.log2(np.maximum(p_value, _LEAST_P_VALUE))
     total = points + likeness + _FOR_UNDER_HALF * (share < 1 / 2) + doubt
     spared = (share < 1 / 3) & (p_value > _MOST_P_VALUE_UNDER_A_THIRD)
-    return np.asarray((total >= _THRESHOLDS[leniency]) & ~spared)
+    return np.where(spared, -np.inf, total - _THRESHOLDS[leniency])
 
 
 def _places(words: Bools, pairs: Pairs) -> Ints:
