@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from scad import Guard
+from scad.artifact.manifest import read_manifest, write_manifest
 from scad.artifact.staging import staged
 from scad.errors import ArtifactError, InputError
 
@@ -66,6 +67,18 @@ def test_files_that_are_not_the_artifacts_are_never_replaced(copy):
     with pytest.raises(InputError, match=r"notes\.txt"), staged(copy):
         pass
     assert (copy / "notes.txt").read_text() == "mine"
+
+
+def test_a_detector_that_lacks_an_array_is_named(fused_artifact, tmp_path):
+    folder = shutil.copytree(fused_artifact, tmp_path / "lacking")
+    manifest = read_manifest(folder)
+    arrays = dict(np.load(folder / "detector.npz"))
+    del arrays["gates"]
+    np.savez(folder / "detector.npz", **arrays)
+    (folder / "manifest.json").unlink()
+    write_manifest(folder, manifest)
+    with pytest.raises(ArtifactError, match=r"detector\.npz has no array 'gates'"):
+        Guard.load(folder)
 
 
 def test_two_jobs_cannot_write_one_target(tmp_path):

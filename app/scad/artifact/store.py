@@ -67,7 +67,11 @@ class Artifact:
         arrays = _read(self.folder / _DETECTOR)
         if name == "fused" and self.manifest.format_version == 3:
             arrays = fused_format_3.migrate(arrays)
-        return DETECTORS[name].restore(arrays, self.samples)
+        try:
+            return DETECTORS[name].restore(arrays, self.samples)
+        except KeyError as missing:
+            path = self.folder / _DETECTOR
+            raise ArtifactError(f"{path} has no array {missing}; run `scad fit` again") from None
 
     @cached_property
     def fitted_digests(self) -> Ints:
