@@ -35,7 +35,7 @@ _DRAWN = {
 }
 _STROKES = frozenset("".join(_DRAWN)) - frozenset("v0123456789") | {"*"}
 _HTML = re.compile(r"(?<=[</])(?:[abipu]|br|em|li|div|span|strong)(?=/?>|$)")
-_LINK_START = re.compile(r"www\.|https?://", re.IGNORECASE)
+_LINK_START = re.compile(r"www\.[\w-]{1,63}\.\w|https?://", re.IGNORECASE)
 _DRAWING = re.compile("|".join(map(re.escape, sorted(_DRAWN, key=len, reverse=True))))
 _UPSIDE_DOWN = str.maketrans("bdnpquj6", "qpudbnfg")
 _STRETCHED = re.compile(r"([a-z])\1\1|([a-z])\2([a-z])\3([a-z])\4")
