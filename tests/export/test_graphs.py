@@ -9,7 +9,7 @@ from onnx import numpy_helper
 
 from scad.classifier import session
 from scad.classifier.session import Session
-from scad.export import fidelity, quantize
+from scad.export import fidelity
 from scad.export.graphs import state_layers
 from scad.export.pooled import tap_pooled
 from tests import tiny
@@ -134,21 +134,6 @@ def test_unfaithful_graphs_are_dropped_with_the_reason(export_from, checkpoint_o
     assert [path.name for path in made.folder.glob("*.onnx")] == ["fp32.onnx"]
     assert all("unfaithful" in made.export.missing[graph] for graph in ("int8", "fp16"))
     assert made.export.fidelity["fp16"].texts == 60  # a doubt takes all the texts that there are
-
-
-def test_a_model_that_fixed_steps_do_not_suit_gets_a_step_for_each_token(
-    exported, export_from, checkpoint_of, demo_texts, monkeypatch
-):
-    def scaled_by_token(made):
-        nodes = onnx.load(made.folder / "int8.onnx").graph.node
-        return sum(node.op_type == "Abs" for node in nodes)
-
-    usual = exported("bert")
-    monkeypatch.setattr(quantize, "_HEADROOM", 0.2)
-    made = export_from(checkpoint_of("bert"))
-    assert scaled_by_token(made) > scaled_by_token(usual)
-    assert "int8" in made.export.graphs
-    assert_agrees_with_pytorch(made, demo_texts[500:505])
 
 
 def test_state_layers_leave_out_the_last():

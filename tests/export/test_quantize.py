@@ -9,11 +9,10 @@ from scad.export.quantize import quantize, smooth_frame
 from tests.export.kernels import product_without_vnni
 
 
-def quantized(weight, bias, inputs, fixed=False):
-    summary = inputs.mean(axis=0), inputs.min(axis=0), inputs.max(axis=0), np.cov(inputs.T)
-    channels = Channels(*summary)
-    frame = smooth_frame(channels, weight, 0.75, fixed)
-    return quantize(Affine(weight, bias), channels, frame, fixed)
+def quantized(weight, bias, inputs):
+    mean = inputs.mean(axis=0)
+    channels = Channels(mean, np.abs(inputs - mean).max(axis=0), np.cov(inputs.T))
+    return quantize(Affine(weight, bias), channels, smooth_frame(channels, weight, 0.75))
 
 
 def correlated(rng, width):
@@ -32,16 +31,6 @@ def test_feedback_beats_plain_rounding_on_correlated_inputs():
         return np.abs(found - inputs @ weight - bias).mean()
 
     assert error(dense.weight) < 0.5 * error(np.round(weight * frame.scale[:, None] / dense.scale))
-
-
-def test_a_fixed_step_spans_the_sample_and_spends_no_levels_on_one_sided_outliers():
-    rng = np.random.default_rng(0)
-    inputs = correlated(rng, 64)
-    inputs[::25, 7] = -400  # as at a separator token
-    dense = quantized(rng.normal(size=(64, 40)), np.zeros(40), inputs, fixed=True)
-    levels = (inputs - dense.frame.shift) / dense.frame.scale / dense.step
-    assert np.abs(levels).max() < 127
-    assert levels[:, 7].min() < -100 < 100 < levels[:, 7].max()
 
 
 @pytest.mark.parametrize("width", [64, 151])

@@ -18,17 +18,8 @@ _BATCH_TOKENS = 1024
 @dataclass(frozen=True)
 class Channels:
     mean: Floats
-    low: Floats
-    high: Floats
+    reach: Floats  # each channel's largest distance from its mean
     covariance: Floats
-
-    def reach(self, centre: Floats) -> Floats:
-        """Each channel's largest distance from `centre`."""
-        return np.maximum(self.high - centre, centre - self.low) + 1e-3
-
-    def of(self, some: Ints) -> "Channels":
-        covariance = self.covariance[some].take(some, axis=1)
-        return Channels(self.mean[some], self.low[some], self.high[some], covariance)
 
 
 def measure_channels(
@@ -70,6 +61,6 @@ class _Moments:
 
     def channels(self) -> Channels:
         mean = self._total / self._count
-        covariance = self._products.numpy() / self._count - np.outer(mean, mean)
-        mean, low, high = np.array([mean, self._low, self._high]) + self._origin
-        return Channels(mean, low, high, covariance)
+        reach = np.maximum(self._high - mean, mean - self._low) + 1e-3
+        products = self._products.numpy()
+        return Channels(mean + self._origin, reach, products / self._count - np.outer(mean, mean))

@@ -24,8 +24,8 @@ class Reference:
         """Goes past `enough_texts` only if they leave a doubt."""
         most = count_within(self._windows, most_tokens)
         fidelity = self._compare(other, min(enough_texts, most))
-        settled = is_clearly_faithful(fidelity) or fidelity.texts == most
-        return fidelity if settled else self._compare(other, most)
+        clear = fidelity.label_agreement >= _LEAST_AGREEMENT and _within(fidelity, 0.5)
+        return fidelity if clear or fidelity.texts == most else self._compare(other, most)
 
     def _compare(self, other: Classifier, count: int) -> Fidelity:
         if more := self._windows[len(self._known.logits) : count]:
@@ -47,10 +47,6 @@ def is_faithful(fidelity: Fidelity) -> bool:
     expected = (1 - _LEAST_AGREEMENT) * fidelity.texts
     differing = (1 - fidelity.label_agreement) * fidelity.texts
     return differing <= expected + 1 + expected**0.5 and _within(fidelity, 1)
-
-
-def is_clearly_faithful(fidelity: Fidelity) -> bool:
-    return fidelity.label_agreement >= _LEAST_AGREEMENT and _within(fidelity, 0.35)
 
 
 def count_within(windows: Sequence[Window], tokens: int) -> int:

@@ -1,34 +1,31 @@
 """Writes a checkpoint's tokenizer and graphs, and checks each on the user's own texts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import onnx
 import torch
 from onnxruntime.capi import onnxruntime_pybind11_state as ort
 
-from scad.arrays import Ints
 from scad.artifact.manifest import Fidelity
 from scad.classifier.model import Classifier
 from scad.classifier.spec import TOKENIZER_FILE, Graph, graph_file
-from scad.export.channels import Channels
+from scad.classifier.windows import Window
 from scad.export.checkpoint import Checkpoint
-from scad.export.encoder import Encoder
-from scad.export.fidelity import Reference, count_within, is_clearly_faithful, is_faithful
+from scad.export.fidelity import Reference, count_within, is_faithful
 from scad.export.fp16 import Fp16Graph
 from scad.export.int8 import Int8Graph
 from scad.export.owner import check_outputs, check_tokens
-from scad.export.quantize import QuantizedLayer, quantize_layer
+from scad.export.quantize import quantize_layer
 from scad.export.stock import cannot_export, export_fp32, halve_dense_layers
 from scad.export.weights import difference_from_bert, read_channels, read_encoder
 from scad.progress import note
 
 _SAMPLED_TEXTS = 2_000
-_MEASURED_TOKENS = 5_500
+_MEASURED_TOKENS = 6_000
 _SAMPLED_CHARACTERS = 4_000
 # The texts that settle a clear case, and the most tokens compared. fp16 is slow on a CPU.
 _COMPARED: dict[Graph, tuple[int, int]] = {"int8": (200, 20_000), "fp16": (32, 2_000)}
@@ -62,31 +59,20 @@ def export_classifier(
         raise cannot_export(model.config) from error
     windows = [parts[0] for parts in exact.split([text[:_SAMPLED_CHARACTERS] for text in texts])]
 
-    reference = Reference(exact, windows[1::2])
-
-    def measure(graph: Graph) -> Fidelity:
-        return reference.measure(Classifier(folder, spec, graph, "cpu", threads), *_COMPARED[graph])
-
     missing: dict[Graph, str] = {}
-    fidelity: dict[Graph, Fidelity] = {}
     if difference := difference_from_bert(model.config):
         missing["int8"] = difference
         halve_dense_layers(folder / graph_file("fp32"), folder / graph_file("fp16"))
     else:
         note("Building the int8 and fp16 graphs")
-        encoder = read_encoder(model)
-        onnx.save(Fp16Graph(encoder, layers).build(), folder / graph_file("fp16"))
-        sample = windows[::2][: count_within(windows[::2], _MEASURED_TOKENS)]
-        channels = read_channels(
-            model, [*(w.ids for w in sample), *_unusual(exact, texts, encoder)]
-        )
-        for fixed in (True, False):  # the faster first
-            quantized = _quantize(encoder, channels, fixed, threads)
-            onnx.save(Int8Graph(encoder, layers, quantized).build(), folder / graph_file("int8"))
-            fidelity["int8"] = measure("int8")
-            if is_clearly_faithful(fidelity["int8"]):
-                break
-    fidelity["fp16"] = measure("fp16")
+        _build_packed(model, layers, windows[::2], folder, threads)
+
+    reference = Reference(exact, windows[1::2])
+    fidelity = {
+        graph: reference.measure(Classifier(folder, spec, graph, "cpu", threads), *amounts)
+        for graph, amounts in _COMPARED.items()
+        if graph not in missing
+    }
     for graph, measured in fidelity.items():
         if not is_faithful(measured):
             missing[graph] = "it was dropped as unfaithful to fp32 on your texts"
@@ -100,17 +86,14 @@ def state_layers(depth: int) -> list[int]:
     return sorted({min(max(depth * sixths // 6, 1), depth - 1) for sixths in (1, 3, 5)})
 
 
-def _unusual(classifier: Classifier, texts: Sequence[str], encoder: Encoder) -> list[Ints]:
-    """Extremes that the traffic may lack: a full window with stray tokens, and the shortest."""
-    joined = " ".join(texts)[:_SAMPLED_CHARACTERS]
-    full, *short = (parts[0].ids for parts in classifier.split([joined, "", ".", "a"]))
-    full[2:-2:4] = np.random.default_rng(0).integers(len(encoder.words), size=len(full[2:-2:4]))
-    return [full, *short]
-
-
-def _quantize(
-    encoder: Encoder, channels: Sequence[Mapping[str, Channels]], fixed: bool, threads: int
-) -> list[QuantizedLayer]:
+def _build_packed(
+    model: Any, layers: list[int], windows: list[Window], folder: Path, threads: int
+) -> None:
+    encoder = read_encoder(model)
+    sample = [window.ids for window in windows[: count_within(windows, _MEASURED_TOKENS)]]
+    channels = read_channels(model, sample)
     torch.set_num_threads(1)
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(quantize_layer, encoder.layers, channels, repeat(fixed)))
+        quantized = list(pool.map(quantize_layer, encoder.layers, channels))
+    onnx.save(Int8Graph(encoder, layers, quantized).build(), folder / graph_file("int8"))
+    onnx.save(Fp16Graph(encoder, layers).build(), folder / graph_file("fp16"))

@@ -1,7 +1,7 @@
 """The graph for CPUs.
 
-Dense layers scale their input by a constant or by each token's own largest value, and attention
-runs text by text, so a text's outputs do not depend on its batch.
+Dense layers scale each token by its own largest value and attention runs text by text, so a text's
+outputs do not depend on its batch.
 """
 
 from collections.abc import Collection, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from scad.export.builder import Value, ints, tensor
+from scad.export.builder import ints, tensor
 from scad.export.encoder import Affine, Encoder
 from scad.export.packed import PackedGraph, Sum
 from scad.export.quantize import Frame, Quantized, QuantizedLayer, plain_frame
@@ -22,10 +22,10 @@ _GELU_ZERO = 16
 
 @dataclass(frozen=True)
 class _Bytes:
-    """Activations as (values - zero) * scale, with one scale a token or a constant one."""
+    """Activations as (values - zero) * scale, with one scale a token."""
 
     values: str
-    scale: str | np.float32
+    scale: str
     zero: int
 
 
@@ -68,13 +68,12 @@ class Int8Graph(PackedGraph):
         return self.op("Gemm", x, dense.weight, dense.bias)
 
     def _attention(self, layer: QuantizedLayer, x: str, last: bool) -> str:
-        every = asking = self._signed_bytes(x, layer.key)
-        if last:
-            asking = self._signed_bytes(self.op("Gather", x, self.firsts), layer.query)
+        every = self._signed_bytes(x)
+        asking = self._signed_bytes(self.op("Gather", x, self.firsts)) if last else every
         queries, values = self._dense(asking, layer.query), self._dense(every, layer.value)
         keys = self._product(every, layer.key)  # their bias would cancel in the softmax
         mixed = self._attend(queries, keys, values, last)
-        return self._product(self._signed_bytes(mixed, layer.output), layer.output)
+        return self._product(self._signed_bytes(mixed), layer.output)
 
     def _attend(self, queries: str, keys: str, values: str, last: bool) -> str:
         """Text by text. In the `last` layer each has one query."""
@@ -115,7 +114,7 @@ class Int8Graph(PackedGraph):
     def _feed_forward(self, layer: QuantizedLayer, attended: Sum, norm: Affine) -> Sum:
         frame, activation = layer.up.frame, f"ms.{self.encoder.activation}"
         framed = self._framed_norm(attended, frame)
-        hidden = self._dense(self._signed_bytes(framed, layer.up), layer.up)
+        hidden = self._dense(self._signed_bytes(framed), layer.up)
         active = self._gelu_bytes(self.op(activation, hidden))
         exact = self.op("Gemm", framed, layer.exact_up.weight, layer.exact_up.bias)
         bias = layer.down.bias + frame.shift
@@ -123,11 +122,7 @@ class Int8Graph(PackedGraph):
         centred = self.op("Mul", framed, frame.scale)
         return Sum(self._product(active, layer.down), centred, exact, norm)
 
-    def _signed_bytes(self, x: str, reader: Quantized) -> _Bytes:
-        if reader.step is not None:
-            return _Bytes(
-                self.op("QuantizeLinear", x, reader.step, np.uint8(128)), reader.step, 128
-            )
+    def _signed_bytes(self, x: str) -> _Bytes:
         largest = self.op("ReduceMax", self.op("Abs", x), ints(1))
         return self._bytes(x, self.op("Mul", largest, np.float32(1 / 127)), 1e-12, 128)
 
@@ -143,20 +138,19 @@ class Int8Graph(PackedGraph):
         return _Bytes(self.op("QuantizeLinear", x, flat, zeros, axis=0), scale, zero)
 
     def _dense(self, x: _Bytes, dense: Quantized) -> str:
-        if isinstance(x.scale, str):
-            return self.op("Add", self._product(x, dense), dense.bias)
-        return self._matmul(x, x.scale, dense, np.int8(0), dense.bias)
+        return self.op("Add", self._product(x, dense), dense.bias)
 
     def _product(self, x: _Bytes, dense: Quantized) -> str:
         """x @ weight. The bias is left to the next node."""
-        if isinstance(x.scale, str):
-            return self.op("Mul", self._matmul(x, np.float32(1), dense), x.scale)
-        return self._matmul(x, x.scale, dense)
-
-    def _matmul(self, x: _Bytes, scale: np.float32, dense: Quantized, *rest: Value) -> str:
-        """The kernel applies a constant scale and a bias on its way, and so saves two passes."""
-        operands = x.values, dense.weight, scale, dense.scale, np.uint8(x.zero)
-        return self.op("ms.MatMulIntegerToFloat", *operands, *rest)
+        product = self.op(
+            "ms.MatMulIntegerToFloat",
+            x.values,
+            dense.weight,
+            np.float32(1),
+            dense.scale,
+            np.uint8(x.zero),
+        )
+        return self.op("Mul", product, x.scale)
 
 
 def _sequence(name: str) -> onnx.ValueInfoProto:

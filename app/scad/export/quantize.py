@@ -18,8 +18,6 @@ from scad.export.encoder import Affine, Layer
 # The share of a channel's range that moves into the weights. Each loses least on DistilBERT and
 # DistilRoBERTa: the feed-forward part has weights that matter more than its inputs.
 _ATTENTION_SMOOTHING, _FEED_FORWARD_SMOOTHING = 0.8, 0.45
-_FIXED_SMOOTHING = 0.7  # there the widest channel sets every token's step
-_HEADROOM = 1.1  # for values past those of the sample
 _EXACT_NEURONS = 16
 _DAMPING = 0.05
 _BLOCK = 64
@@ -40,16 +38,12 @@ class Frame:
 
 @dataclass(frozen=True)
 class Quantized:
-    """y = x @ (weight * scale) + bias, with x in the layer's frame.
-
-    x is rounded to a fixed `step`, or else to one that each token's largest value sets.
-    """
+    """y = x @ (weight * scale) + bias, with x in the layer's frame."""
 
     weight: NDArray[np.int8]
     scale: Floats
     bias: Floats
     frame: Frame
-    step: np.float32 | None = None
 
 
 @dataclass(frozen=True)
@@ -66,35 +60,33 @@ class QuantizedLayer:
     exact_down: Floats
 
 
-def quantize_layer(layer: Layer, inputs: Mapping[str, Channels], fixed: bool) -> QuantizedLayer:
-    """`fixed` gives a fixed step to the dense layers that read a layer norm, which bounds it."""
+def quantize_layer(layer: Layer, inputs: Mapping[str, Channels]) -> QuantizedLayer:
     frame = smooth_frame(inputs["output"], layer.output.weight, _ATTENTION_SMOOTHING)
     output = quantize(layer.output, inputs["output"], frame)
     # Attention averages the values, so the output layer's frame folds into their weights.
     parts = layer.query, layer.key, output.frame.after(layer.value)
     joined = Affine(np.hstack([p.weight for p in parts]), np.hstack([p.bias for p in parts]))
     unframed = np.hstack([layer.query.weight, layer.key.weight, layer.value.weight])
-    frame = smooth_frame(inputs["query"], unframed, _ATTENTION_SMOOTHING, fixed)
-    qkv = quantize(joined, inputs["query"], frame, fixed)
+    frame = smooth_frame(inputs["query"], unframed, _ATTENTION_SMOOTHING)
+    qkv = quantize(joined, inputs["query"], frame)
     query, key, value = (
         replace(qkv, weight=qkv.weight[:, own], scale=qkv.scale[own], bias=qkv.bias[own])
         for own in np.split(np.arange(len(qkv.bias)), 3)
     )
-    return QuantizedLayer(query, key, value, output, *_feed_forward(layer, inputs, fixed))
+    return QuantizedLayer(query, key, value, output, *_feed_forward(layer, inputs))
 
 
 def _feed_forward(
-    layer: Layer, inputs: Mapping[str, Channels], fixed: bool
+    layer: Layer, inputs: Mapping[str, Channels]
 ) -> tuple[Quantized, Quantized, Affine, Floats]:
     up, down, hidden = layer.up, layer.down, inputs["down"]
-    highest = np.argsort(-hidden.reach(hidden.mean))
-    exact, rest = np.split(highest, [min(_EXACT_NEURONS, len(up.bias) // 8)])
-    smoothing = _FIXED_SMOOTHING if fixed else _FEED_FORWARD_SMOOTHING
-    frame = smooth_frame(inputs["up"], up.weight, smoothing, fixed)
+    exact, rest = np.split(np.argsort(-hidden.reach), [min(_EXACT_NEURONS, len(up.bias) // 8)])
+    frame = smooth_frame(inputs["up"], up.weight, _FEED_FORWARD_SMOOTHING)
+    others = Channels(hidden.mean[rest], hidden.reach[rest], hidden.covariance[rest].take(rest, 1))
     weight = up.weight[:, exact]
     return (
-        quantize(Affine(up.weight[:, rest], up.bias[rest]), inputs["up"], frame, fixed),
-        quantize(Affine(down.weight[rest], down.bias), hidden.of(rest), plain_frame(len(rest))),
+        quantize(Affine(up.weight[:, rest], up.bias[rest]), inputs["up"], frame),
+        quantize(Affine(down.weight[rest], down.bias), others, plain_frame(len(rest))),
         Affine(weight * frame.scale[:, None], up.bias[exact] + frame.shift @ weight),
         down.weight[exact],
     )
@@ -104,18 +96,14 @@ def plain_frame(width: int) -> Frame:
     return Frame(np.zeros(width, np.float32), np.ones(width, np.float32))
 
 
-def smooth_frame(channels: Channels, weight: Floats, share: float, fixed: bool = False) -> Frame:
-    """Moves a `share` of each channel's range from the activations into the weights.
-
-    A fixed step must span the extremes, and one for each token only the usual values.
-    """
-    centre = (channels.low + channels.high) / 2 if fixed else channels.mean
+def smooth_frame(channels: Channels, weight: Floats, share: float) -> Frame:
+    """Moves a `share` of each channel's range from the activations into the weights."""
     size = np.sqrt(np.mean(weight**2, axis=1)) + 1e-8
-    scale = channels.reach(centre) ** share / size ** (1 - share)
-    return Frame(centre, (scale / np.median(scale)).astype(np.float32))
+    scale = channels.reach**share / size ** (1 - share)
+    return Frame(channels.mean, (scale / np.median(scale)).astype(np.float32))
 
 
-def quantize(dense: Affine, channels: Channels, frame: Frame, fixed: bool = False) -> Quantized:
+def quantize(dense: Affine, channels: Channels, frame: Frame) -> Quantized:
     """The weight is (inputs, outputs); each output gets a scale of its own."""
     framed = np.multiply(dense.weight, frame.scale[:, None], order="C")
     pairs = framed[:-1:2] + framed[1::2]
@@ -127,11 +115,7 @@ def quantize(dense: Affine, channels: Channels, frame: Frame, fixed: bool = Fals
     rounded = _round_with_feedback(framed / scale, covariance)
     framed_mean = (channels.mean - frame.shift) / frame.scale
     exact_at_mean = dense.bias + channels.mean @ dense.weight - framed_mean @ (rounded * scale)
-    widest = np.max(channels.reach(frame.shift) / frame.scale)
-    step = np.float32(_HEADROOM * widest / _MOST) if fixed else None
-    return Quantized(
-        rounded, scale.astype(np.float32), exact_at_mean.astype(np.float32), frame, step
-    )
+    return Quantized(rounded, scale.astype(np.float32), exact_at_mean.astype(np.float32), frame)
 
 
 def _round_with_feedback(weight: Floats, covariance: Floats) -> NDArray[np.int8]:
