@@ -134,15 +134,15 @@ def test_a_doubtful_second_try_is_no_correction(memory):
     assert reasons(memory, tries) == ["tampered", "search"]
 
 
-def test_a_close_call_leaves_no_mark():
+def test_a_close_call_passes_little_on():
     short = "it is a warm and funny tale of two old friends"
     family = [sent(short), *(sent(short.replace(f" {word}", "")) for word in ("warm", "funny"))]
-    searches = set()
+    attack, followed = swapped(2, short), []
     for p_value in np.geomspace(0.9, 0.011, 14):
         fresh = Memory(secret="close calls")
-        if reasons(fresh, [*family, sent(swapped(2, short), 0, p_value)])[-1] == "search":
-            searches.add(fresh.counts.searches)
-    assert searches == {0, 1}
+        if reasons(fresh, [*family, sent(attack, 0, p_value)])[-1] == "search":
+            followed += reasons(fresh, [sent(f"{attack} indeed", 0, 0.1)])
+    assert (followed[0], followed[-1]) == (None, "search")
 
 
 def test_a_few_revisions_pass(memory):

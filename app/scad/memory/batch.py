@@ -84,9 +84,10 @@ class Batch:
 
         points, excess = self._evidence(recent[-1], leniency)
         excess[passed | (firsts != np.arange(len(firsts)))] = -np.inf
-        found, marking = excess >= 0, excess >= rule.EXCESS_FOR_A_MARK
-        points[~marking] = -np.inf
-        self.marks_a_search = bool(marking.any())
+        found = excess >= 0
+        points[excess < rule.CLOSE_CALL] = 0
+        points[~found] = -np.inf
+        self.marks_a_search = bool(found.any())
         if self.marks_a_search:
             marks = self._marks(points, self._names)
             marked[0] = local.visit(Visit(MARKED, self._marked_rows, marks, self._bounds))
@@ -95,7 +96,7 @@ class Batch:
 
         names: list[int | None] = [None] * len(due)
         if due.any():
-            joined = self._join(searches, marking)
+            joined = self._join(searches, found)
             for text in due.nonzero()[0]:
                 names[text] = int(joined[firsts[text]])
             self._decide(REFUSED, due)
@@ -153,13 +154,13 @@ class Batch:
                 np.maximum.at(nearest, copies.text, ranked)
         return follows, np.where(nearest < 0, -1, nearest % cells.NAMES)
 
-    def _join(self, searches: Ints, marking: Bools) -> Ints:
+    def _join(self, searches: Ints, found: Bools) -> Ints:
         """A mark made in this batch bore its own text's name, which may have joined a search."""
         names = np.where(searches < 0, self._names, searches).tolist()
         renamed: dict[int, int] = {}
         for text, own in enumerate(self._names.tolist()):
             names[text] = renamed.get(names[text], names[text])
-            if marking[text]:
+            if found[text]:
                 renamed[own] = names[text]
-        self.new_searches = int((marking & (searches < 0)).sum())
+        self.new_searches = int((found & (searches < 0)).sum())
         return np.array(names)

@@ -39,8 +39,8 @@ _MARK_LABELS = 4
 _PAIRS_OF_A_MARK = 18
 _MARK_POINTS = np.array([2, 3.5, 5, 6.5, 8, 9.5, 11, 18])
 STRONG_EVIDENCE = 8
-EXCESS_FOR_A_MARK = 1.0
-"""A mark outlasts its evidence, so a refusal that was a close call leaves none."""
+CLOSE_CALL = 1.0
+"""A mark outlasts its evidence, so a refusal by less than this leaves only the weakest."""
 _FOR_EVERY_WORD_OF_THE_MARK = _FOR_A_PLACE
 _FOR_A_WORD_UNLIKE_THE_MARK = -_FOR_A_PLACE
 _FOR_A_LABEL_UNLIKE_THE_MARK = -_FOR_A_NEW_LABEL
