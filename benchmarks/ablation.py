@@ -75,7 +75,7 @@ def held_out_scores(evidence: Evidence, without: tuple[str, ...]) -> np.ndarray:
     for fold in range(FOLDS):
         own = evidence.folds == fold
         screen, fusion, gate, _ = fit_fusion(
-            Evidence(signals, evidence.kinds, evidence.folds), ~own
+            Evidence(signals, evidence.kinds, evidence.folds), ~own, rate=0.01
         )
         first = screen(signals[own, : len(FIRST_SIGNALS)])
         scores[own] = np.where(first > gate, fusion(signals[own]), first)

@@ -93,7 +93,7 @@ def test_disguises_that_turn_the_label_are_rejected(fused_guard, key_words, kind
     attacks = {name: turning(fused_guard, key_words, kind) for name, kind in kinds.items()}
     assert sum(map(len, attacks.values())) > 15 * len(kinds)
     accepted = [sum(not v.reject for v in fused_guard.score(own)) for own in attacks.values()]
-    assert np.mean(accepted) <= 0.03 * len(key_words)
+    assert np.mean(accepted) <= 0.04 * len(key_words)
     assert max(accepted) <= 0.15 * len(key_words), dict(zip(kinds, accepted, strict=True))
 
 

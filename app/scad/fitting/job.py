@@ -73,7 +73,7 @@ def fit(job: FitJob) -> Report:
             require_two_classes(classifier, honest.encoding.classes)
         with threadpool_limits(threads):
             geometry = fit_geometry(honest, job.subspaces, job.seed, device)
-        learned = learn(job.detector, honest, classifier, job.max_tokens, job.seed)
+        learned = learn(job.detector, honest, classifier, job.max_tokens, job.seed, rate)
         samples = honest.samples(job.seed)
         write_fitted(folder, geometry.final, learned.final, samples, digests(honest.texts))
 

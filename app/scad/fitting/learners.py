@@ -8,10 +8,10 @@ from scad.fitting.honest import FOLDS, Honest, Learned
 
 
 def learn(
-    name: str, honest: Honest, classifier: Classifier, budget_tokens: int, seed: int
+    name: str, honest: Honest, classifier: Classifier, budget_tokens: int, seed: int, rate: float
 ) -> Learned:
     if name == "fused":
-        return train(honest, classifier, budget_tokens, seed).learned()
+        return train(honest, classifier, budget_tokens, seed).learned(rate)
     if fit := DENSITIES.get(name):
         by_fold = [fit(honest.samples(seed, without=fold), seed) for fold in range(FOLDS)]
         return Learned(fit(honest.samples(seed), seed), by_fold)

@@ -19,10 +19,11 @@ from scad.detectors.fused.suspicion import Inspector
 from scad.fitting.fused.tampering import DISGUISES, MISSPELLINGS, MIXED, SWAPS
 from scad.fitting.fused.text_examples import LONG, PADDED
 
-_PAST_THE_GATES = np.array([0.3, 0.06])  # shares of honest windows: for spellings, and for swaps
+_PAST_THE_GATES = np.array([0.3, 0.08])  # shares of honest windows: for spellings, and for swaps
+_ASKED_AN_ALARM = 2.5  # or more, so that the gates stay clear of a high false-alarm rate
 # Each kind of honest example's total weight. They outweigh the attacks, so that the loss attends to
 # the honest tail.
-_HONEST = {"honest": 1.5, "whole": 1.5, "typo": 2.0, "extra": 0.4, "style": 0.4, "foreign": 0.3}
+_HONEST = {"honest": 1.5, "whole": 1.5, "typo": 1.0, "extra": 0.4, "style": 0.4, "foreign": 0.3}
 _HONEST[LONG] = 0.3
 _RIDGE = 0.01
 _CHUNK = 64
@@ -122,12 +123,15 @@ def gather_signals(texts: Sequence[str], classifier: Classifier, inspector: Insp
     return np.concatenate(classifier.across_lanes(gather, chunks))
 
 
-def fit_fusion(evidence: Evidence, kept: Bools) -> tuple[Experts, Experts, Floats, Floats]:
+def fit_fusion(
+    evidence: Evidence, kept: Bools, rate: float
+) -> tuple[Experts, Experts, Floats, Floats]:
     """The screen, the fusion and the two gates, from the `kept` examples only."""
     signals, kinds = evidence.signals[kept], evidence.kinds[kept]
     first = signals[:, : len(FIRST_SIGNALS)]
     screen, fusion = _fit_experts(first, kinds), _fit_experts(signals, kinds)
-    spelling_gate, swap_gate = np.quantile(screen(first[kinds == "whole"]), 1 - _PAST_THE_GATES)
+    shares = _PAST_THE_GATES.clip(min(_ASKED_AN_ALARM * rate, 1))
+    spelling_gate, swap_gate = np.quantile(screen(first[kinds == "whole"]), 1 - shares)
     return screen, fusion, spelling_gate, swap_gate
 
 

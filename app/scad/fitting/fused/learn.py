@@ -52,9 +52,9 @@ class Training:
     examples: Sequence[TextExample]
     evidence: Evidence
 
-    def learned(self) -> Learned:
+    def learned(self, rate: float) -> Learned:
         *by_fold, final = (
-            Fused(inspector, *fit_fusion(self.evidence, self.evidence.folds != fold))
+            Fused(inspector, *fit_fusion(self.evidence, self.evidence.folds != fold, rate))
             for fold, inspector in enumerate(self.inspectors)
         )
         attacks = {}
