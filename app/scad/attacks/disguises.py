@@ -15,6 +15,7 @@ _LEET = dict(zip("aeilost", "43!1057", strict=True))
 _DRAWN = {"a": "/\\", "c": "(", "d": "|)", "h": "|-|", "k": "|<", "l": "|", "o": "()", "u": "|_|"}
 _STROKED = dict(zip("bdhilot", "ƀđħıłøŧ", strict=True))
 _FANCY = dict(zip("abdehiklmnortuwy", "αв∂єнιкℓмησятυωу", strict=True))
+_BRAILLE = "⠁⠃⠉⠙⠑⠋⠛⠓⠊⠚⠅⠇⠍⠝⠕⠏⠟⠗⠎⠞⠥⠧⠺⠭⠽⠵"
 _UPSIDE_DOWN = dict(zip(string.ascii_lowercase, "ɐqɔpǝɟƃɥᴉɾʞlɯuodbɹsʇnʌʍxʎz", strict=True))
 
 
@@ -52,8 +53,11 @@ def _inside(*marks: str) -> Disguise:
     return insert
 
 
-def _censored(word: str, rng: random.Random) -> str:
-    return word[0] + "".join("*" if letter in _VOWELS else letter for letter in word[1:])
+def _vowels(change: Disguise) -> Disguise:
+    """All but one that starts the word."""
+    return lambda word, rng: (
+        word[0] + "".join(change(c, rng) if c in _VOWELS else c for c in word[1:])
+    )
 
 
 def _scrambled(word: str, rng: random.Random) -> str:
@@ -87,7 +91,7 @@ TAUGHT: dict[str, Disguise] = {
     "stroked": _by_table(_STROKED),
     "leet": _by_table(_LEET),
     "look-alike": _by_table(UNICODE_TWINS),
-    "censored": _censored,
+    "censored": _vowels(lambda *_: "*"),
     "scrambled": _scrambled,
     "two-typos": lambda word, rng: _misspelled(_misspelled(word, rng), rng),
     "padded": _around("xx{}xx"),
@@ -118,13 +122,25 @@ HELD_OUT: dict[str, Disguise] = {
     "emoji-between": _between("👏", "✨"),
     "emoji-against": _around("{}🙂"),
     "in-pairs": _in_pairs,
-    "no-vowels": lambda word, _: word[0] + "".join(c for c in word[1:] if c not in _VOWELS),
+    "no-vowels": _vowels(lambda *_: ""),
     "doubled": lambda word, _: "".join(2 * letter for letter in word),
     "escaped": lambda word, _: "".join(f"&#{ord(c)};" if c in _VOWELS else c for c in word),
     "numbered": lambda word, rng: f"{word}{rng.randint(10, 999)}",
     "dotted-typo": lambda word, rng: ".".join(_misspelled(word, rng)),
     "address": _around("{}@mail.example", misspell=True),
     "private-use": _inside("\ue000", "\U000e0080", "\u2065"),
+    "query": _around("id={}&x=1", misspell=True),
+    "path": _around("https://t.co/{}", misspell=True),
+    "possessive": _around("{}'s", misspell=True),
+    "commas": _between(", "),
+    "apostrophes": _between("'"),
+    "tag-inside": _inside("<b></b>", "<!-- -->", "[SEP]"),
+    "hexadecimal": _vowels(lambda vowel, _: f"\\x{ord(vowel):x}"),
+    "starred": lambda word, _: word[0] + "*" * (len(word) - 2) + word[1:][-1:],
+    "braille": _by_table(dict(zip(string.ascii_lowercase, _BRAILLE, strict=True))),
+    "currency": _by_table(dict(zip("abcefgkmnpstwy", "₳฿₵€₣₲₭₥₦₱₴₮₩¥", strict=True))),
+    "other-vowels": _vowels(lambda _, rng: rng.choice(_VOWELS)),
+    "pig-latin": lambda word, _: f"{word[1:]}{word[0]}ay",
 }
 DISGUISES = TAUGHT | HELD_OUT
 

@@ -11,10 +11,12 @@ from scad.text.spelling import COMMON_EDIT, LONGEST_WORD, UNKNOWN, Speller
 
 RARE = -13.5  # a listed word below this log probability may well be a misspelling
 _TRANSLITERATED = -3.0
-_VERY_RARE = -15.5
+_VERY_RARE, _ABBREVIATION = -15.5, -11.5
+_VOWELS = frozenset("aeiouy")
 _NUMBER, _TAG = -12.0, -4.0
 _JOINED, _JOINED_BY_PUNCTUATION, _TURNED, _DIGITS_ADDED = -4.0, -8.0, -4.0, -4.0
 _PADDED, _A_LETTER = -7.5, -1.5
+_INSIDE, _MOST_INSIDE = -3.0, 3
 
 _DRAWN = {
     **dict(zip("0123456789@$!|+(<{[€£¢", "oizeasbtbgasiltccccelc", strict=True)),
@@ -39,6 +41,7 @@ _LINK_START = re.compile(r"www\.[\w-]{1,63}\.\w|https?://", re.IGNORECASE)
 _DRAWING = re.compile("|".join(map(re.escape, sorted(_DRAWN, key=len, reverse=True))))
 _UPSIDE_DOWN = str.maketrans("bdnpquj6", "qpudbnfg")
 _STRETCHED = re.compile(r"([a-z])\1\1|([a-z])\2([a-z])\3([a-z])\4")
+_LONG_STRETCH = re.compile(r"([a-z])\1{3,}+")
 # Ordinals, decades and hours, whose digits are not letters in disguise.
 _NUMERAL = re.compile(
     r"[0-9]*(?:1st|2nd|3rd|[04-9]th|1[1-3]th|0'?s)|(?:1?[0-9]|[0-5][0-9]|1?[0-9][0-5][05])[ap]m"
@@ -101,14 +104,23 @@ def _as_one(start: int, end: int, folded: str, letters: str, speller: Speller) -
     if numeral or len(letters) < 2:
         return reading
     reading.deep = written < _VERY_RARE or reading.stretched
+    reading.deep |= written < _ABBREVIATION and _VOWELS.isdisjoint(letters)
     if not letters.isdigit():
         _add_forms(reading, letters, 0.0, search=True)
     if not folded.isascii() and len(folded) <= LONGEST_WORD:
         reading.add(anyascii(folded).lower(), _TRANSLITERATED, search=letters not in speller.index)
+    if len(letters) > LONGEST_WORD and reading.stretched:
+        reading.add(_LONG_STRETCH.sub(r"\1\1\1", letters), 0.0, search=True)
+    if written <= UNKNOWN and "'" in letters:
+        reading.add(letters.removesuffix("'s").replace("'", ""), _JOINED, search=True)
     if written <= UNKNOWN and len(letters) <= LONGEST_WORD and letters not in speller.index:
         for core in speller.cores(letters):
             if (added := len(letters) - len(core)) > 1:
                 reading.add(core, _PADDED + _A_LETTER * added)
+        if len(set(letters[1::2])) == 1:
+            reading.add(letters[::2], _JOINED)
+        for rest, chance in speller.remainders(letters):
+            reading.add(rest, chance, search=True)
     return reading
 
 
@@ -141,6 +153,9 @@ def merged(text: str, parts: list[Reading], speller: Speller, search: bool) -> R
     if parts[0].letters.isdigit() or parts[-1].letters.isdigit():  # a number beside a word stays
         reading.forms.pop(_NOT_LETTERS.sub("", letters), None)
     if search and " " not in shown and not ordinary:
+        ends, inside = parts[0].letters + parts[-1].letters, parts[1:-1]
+        if len(inside) < _MOST_INSIDE and len(ends) > 2:  # a tag or a code inside a word
+            reading.add(ends, cost + sum(max(part.written, _INSIDE) for part in inside))
         _add_drawn(reading, words.seen(text[start:end]), COMMON_EDIT, search)
     return reading
 

@@ -116,10 +116,11 @@ def as_seen(word: str, speller: Speller) -> str:
 
 
 def as_word(written: str, word: str) -> str:
-    """The repair to a listed word. Numbers at its ends are set apart and not lost."""
+    """The repair to a listed word. A number at its end is set apart, and a possessive stays."""
     before, core, after = written.lower().partition(word)
     if not (core and (before + after).isdigit()):
-        return match_case(word, written)
+        owned = written.lower().endswith(("'s", "’s")) and "'" not in word
+        return match_case(word, written) + written[-2:] * owned
     end = len(written) - len(after)
     return " ".join(filter(None, (before, written[len(before) : end], after)))
 

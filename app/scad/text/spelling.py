@@ -24,6 +24,7 @@ _TWO_EDITS, _ANAGRAM, _LOOK_ALIKE, _NO_SPACE = -9.0, -6.5, -2.5, -3.0
 _WILDCARD = 3.5  # a symbol in a letter's place is far likelier than a given wrong letter
 _TWO_EDIT_WORDS, _TWO_EDIT_LETTERS = 30_000, 5
 _LONGEST_PART, _SHORTEST_CORE = 16, 4
+_COMMON_WORDS, _LONGEST_COMMON = 300, 7
 _PLACE_BITS = 20
 
 _LEFT_OUT = [kept for count in range(3) for kept in combinations(range(LONGEST_WORD), count)]
@@ -64,6 +65,7 @@ class Speller:
         self.words, self.general = words, general
         self.index = {word: place for place, word in enumerate(words)}
         self._general: list[float] = general.tolist()
+        self.trigrams = {run for word in words[:_TWO_EDIT_WORDS] for run in trigrams(word)}
         self._spelled = np.array(words, object)
         self._lengths = np.fromiter(map(len, words), np.int64, len(words))
         self._apostrophes = np.array(["'" in word for word in words])
@@ -114,7 +116,7 @@ class Speller:
         for shared, chance in (
             (anagram, _ANAGRAM),
             (
-                consonants & ((missing == edits) | (edits - wild < 3)),
+                consonants & ((missing == edits) | (missing == 0) | (edits - wild < 3)),
                 np.where(missing == edits, -1.5 * edits - 1.5, -4.0 * edits - 1),
             ),
             (shape & (edits > 1), _LOOK_ALIKE - 0.7 * np.minimum(edits, 4)),
@@ -134,6 +136,17 @@ class Speller:
             for start in range(len(letters) - least + 1)
             for end in range(start + least, len(letters) + 1)
             if letters[start:end] in self.index
+        ]
+
+    def remainders(self, letters: str) -> list[tuple[str, float]]:
+        """What is left without a common word at either end, and the log probability of that."""
+        cuts = range(2, min(len(letters) - _SHORTEST_CORE + 1, _LONGEST_COMMON))
+        halves = [(letters[cut:], letters[:cut]) for cut in cuts]
+        halves += [(letters[:-cut], letters[-cut:]) for cut in cuts]
+        return [
+            (rest, self._general[place] + _NO_SPACE)
+            for rest, word in halves
+            if (place := self.index.get(word, _COMMON_WORDS)) < _COMMON_WORDS
         ]
 
     def segment(self, letters: str) -> tuple[list[str], float]:
@@ -156,6 +169,12 @@ class Speller:
         return parts[::-1], best[-1]
 
 
+def trigrams(word: str) -> list[str]:
+    """With a space at either end of the word."""
+    spaced = f" {word} "
+    return [spaced[start : start + 3] for start in range(len(word))]
+
+
 def _wildcards(string: str) -> int:
     if string.isascii() and string.isalpha():
         return 0
@@ -167,7 +186,7 @@ def _keys(strings: Sequence[str], two_edits: Bools, loosely: Bools) -> tuple[Int
     grid = _grid(strings)
     lengths = np.fromiter(map(len, strings), np.int64, len(strings))[:, None]
     lines = "\n".join(strings)
-    shapes = lines.replace("rn", "m").replace("ph", "f").translate(_SHAPES)
+    shapes = lines.replace("rn", "m").replace("cl", "d").replace("ph", "f").translate(_SHAPES)
     forms = (
         np.sort(grid),
         _grid(_VOWELS.sub("", lines).split("\n")),

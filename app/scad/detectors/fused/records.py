@@ -9,6 +9,7 @@ import numpy as np
 
 from scad.arrays import Floats, Ints, Records
 from scad.detectors.fused.lexicon import Lexicon
+from scad.text.garbled import garbling
 from scad.text.recovery import Candidates, Unit, recover
 from scad.text.spelling import LONGEST_WORD, UNKNOWN
 
@@ -53,6 +54,7 @@ def record_type(classes: int) -> np.dtype[Any]:
     return np.dtype(
         [
             *((name, np.float32) for name in TRAITS),
+            ("garbled", np.float32),  # of the field that it starts
             *numbers,
             *by_class,
             *((name, np.int32, (classes,)) for name in ("spellings", "synonyms")),
@@ -94,7 +96,10 @@ def describe(fields: Sequence[str], lexicon: Lexicon) -> tuple[Records, Ints]:
     records["original"][as_written] = records["log_probability"][as_written]
     records["recovery_odds"] = np.minimum(records["recovery_odds"], MOST_ODDS)
     _add_synonyms(records, lexicon)
-    return records, np.array([unit.field for unit in units])
+    owners = np.array([unit.field for unit in units])
+    firsts = owners.searchsorted(np.arange(len(fields)))
+    records["garbled"][firsts] = [garbling(field, lexicon.speller) for field in fields]
+    return records, owners
 
 
 _AS_WRITTEN = (

@@ -6,12 +6,12 @@ import numpy as np
 
 from scad.arrays import Ints
 from scad.detectors.fused.lexicon import Lexicon
-from scad.detectors.fused.records import AS_SEEN
+from scad.detectors.fused.records import AS_SEEN, NONE
 from scad.detectors.fused.suspicion import SURE, Suspicion
 from scad.detectors.fused.units import Units
 from scad.text.edits import Edit, apply_edits, match_case
 from scad.text.plain import without_filler
-from scad.text.recovery import as_seen, as_word
+from scad.text.recovery import CASUAL, as_seen, as_word
 from scad.text.words import cleaned
 from scad.verdict import Kind, Suspect
 
@@ -23,9 +23,10 @@ class Repairs:
     """`suspects` are the most suspicious first.
 
     `questions` are the window respelled; with its swaps undone too; the passage that has the most
-    respellings, as it is and respelled, which padding cannot outweigh; and the window with only
-    its certain disguises undone, which a wrong guess at another word cannot. For a hollow window
-    they are of the whole text without its filler. For a settled one, only the passage is new.
+    respellings, as it is and respelled, which padding cannot outweigh; the window with only its
+    certain disguises undone, which a wrong guess at another word cannot; and the window respelled
+    with its decorated words bare. For a hollow window they are of the whole text without its
+    filler. For a settled one, only the passage is new.
     """
 
     suspects: tuple[Suspect, ...]
@@ -36,11 +37,14 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
     window, units = found.windows[row], found.units
     own = np.arange(units.bounds[row], units.bounds[row + 1])
     respelled, swapped = own[found.respelled[own]], own[found.swapped[own]]
-    most = 5 + int(found.words[own].sum()) // 20 if swaps_too else 0
+    most = (5 + int(found.words[own].sum()) // 20) * swaps_too
     swapped = swapped[np.argsort(-found.swaps[swapped], kind="stable")[:most]]
     spellings = _respellings(found, respelled, window.source, lexicon)
     certain = respelled[(units.records["disguise"][respelled] > 0) | ~found.words[respelled]]
-    certain = certain[:0] if found.hollow[row] else certain  # edits would break up a repetition
+    if found.hollow[row]:  # edits would break up a repetition
+        certain = certain[:0]
+    elif found.long[row] and not (units.records["disguise"][certain] > CASUAL).any():
+        certain = respelled  # a question less
     taken = {end for _, suspect in spellings for end in (suspect.start, suspect.end)}
     swaps = []
     for unit in swapped.tolist():
@@ -74,10 +78,11 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
         tuple(suspect for _, suspect in ranked),
         (
             whole(spellings),
-            whole(ranked),
+            whole(spellings if found.sure[row] else ranked),
             rewritten([], *passage),
             rewritten(spellings, *passage),
             whole(disguises),
+            whole(_bared(found, own, spellings, lexicon)),
         ),
     )
 
@@ -110,6 +115,37 @@ def _respellings(
             order, suspect = max(order, earlier), _merged(before, suspect)
         out.append((order, suspect))
     return [(order, suspect) for order, suspect in out if suspect.repair != suspect.text]
+
+
+def _bared(
+    found: Suspicion, own: Ints, spellings: list[tuple[float, Suspect]], lexicon: Lexicon
+) -> list[tuple[float, Suspect]]:
+    """`spellings`, with each decorated chain cut down to one word.
+
+    That word is the misspelled one, or else the one that most opposes the label.
+    """
+    units, chain_of = found.units, found.units.chain_of
+    cores = own[found.decoration.cores[own]]
+    if not len(cores):
+        return spellings
+    source, misspelled = found.windows[units.owners[own[0]]].source, found.decoration.misspelled
+    leads = found.for_class("leads", cores) - misspelled[cores] * found.pulls[cores]
+    cores = cores[np.lexsort((leads, ~misspelled[cores], chain_of[cores]))]
+    chains, firsts = np.unique(chain_of[cores], return_index=True)
+    lasts = np.searchsorted(chain_of, chains, "right") - 1
+    lasts -= ~found.words[lasts] & (found.spellings[lasts] == NONE)  # closing punctuation stays
+    starts, ends, bare = units.starts[units.chains[chains]], units.ends[lasts], []
+    for core, start, end in zip(cores[firsts], starts.tolist(), ends.tolist(), strict=True):
+        word = source[units.starts[core] : units.ends[core]]
+        if misspelled[core]:
+            spelling, speller = found.spellings[core], lexicon.speller
+            word = as_seen(word, speller) if spelling == AS_SEEN else speller.words[spelling]
+        bare.append((0.0, Suspect(start, end, source[start:end], word, "disguise")))
+    return bare + [
+        (order, suspect)
+        for order, suspect in spellings
+        if starts.searchsorted(suspect.end) == ends.searchsorted(suspect.start, "right")
+    ]
 
 
 def _gap_edit(

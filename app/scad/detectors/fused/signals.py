@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scad.arrays import Floats, Ints
+from scad.detectors.fused.chains import garbled_chains
 from scad.detectors.fused.suspicion import Suspicion
 from scad.text.recovery import DELIBERATE
 from scad.text.spelling import UNKNOWN
@@ -12,8 +13,8 @@ from scad.text.spelling import UNKNOWN
 _FOREIGN_SHARE = 0.25
 _ENGLISH_STRETCH, _TAMPERED_STRETCH = 16, 24  # in words
 _SWAPPED_SHARE, _SWAP_PRIOR = 0.15, -2.3  # of an attack's words; the log odds that the probe learnt
-_USUAL_TYPOS = 1.7
-_GAP_DISGUISE = 1 / 6
+_USUAL_TYPOS, _USUAL_GARBLED = 1.7, 1.0
+_GAP_DISGUISE, _A_DECORATION = 1 / 6, 1 / 2
 
 
 class FirstSignals(NamedTuple):
@@ -34,6 +35,7 @@ class FirstSignals(NamedTuple):
     typo_excess: Floats  # those beyond the one or two that any writer makes
     typo_pull: Floats  # how much those help the predicted class
     look_alikes: Floats  # whether a word mixes scripts
+    garbled: Floats  # chains that no one could read in the densest stretch, past the first
     tampered: Floats  # the log share of words that were misspelled or swapped
 
 
@@ -43,6 +45,7 @@ class SecondSignals(NamedTuple):
     respelled_side: Floats  # hardly more than the sign of the respelled text's margin
     repaired_margin: Floats
     respelled_shift: Floats  # how far respelling lowers the margin
+    passage_shift: Floats
     passage_turn: Floats
     typo_harm: Floats
     disguise_shift: Floats
@@ -57,7 +60,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
     records, words, count = found.units.records, found.words, len(found.windows)
     owners = found.units.owners[words]
     lengths = np.bincount(owners, minlength=count)
-    root, last = np.sqrt(lengths + 4), lengths.cumsum()[owners]
+    root = np.sqrt(lengths + 4)
 
     def total(values: Floats) -> Floats:
         return np.asarray(np.bincount(owners, values[words], count), np.float64)
@@ -66,15 +69,14 @@ def first_signals(found: Suspicion) -> FirstSignals:
         return np.asarray(np.log(total(np.exp(log_odds)) / (lengths + 2) + 1e-3))
 
     def densest(values: Floats, stretch: int) -> Floats:
-        running = np.append(0, values[words].cumsum(dtype=np.float64))
-        sums = running[np.minimum(np.arange(len(owners)) + stretch, last)] - running[:-1]
-        largest = np.zeros(count)
-        with np.errstate(invalid="ignore"):  # NaN passes through, to be refused with its text
-            np.maximum.at(largest, owners, sums)
-        return largest
+        return _densest(values[words], owners, count, stretch)
 
+    def densest_chains(values: Floats) -> Floats:
+        return _densest(values, found.units.owners[chains], count, _TAMPERED_STRETCH)
+
+    chains, garbled = found.units.chains, garbled_chains(found.units)
     typos, swaps = _chances(found.typos), _chances(found.swaps)
-    typo_count = densest(typos, _TAMPERED_STRETCH)
+    typo_count = densest_chains(np.maximum(np.maximum.reduceat(typos * words, chains), garbled))
     stretch = np.minimum(lengths, _ENGLISH_STRETCH)
     unknown = stretch - densest(1.0 * (records["log_probability"] >= UNKNOWN + 3), _ENGLISH_STRETCH)
     return FirstSignals(
@@ -90,6 +92,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
         typo_excess=np.clip(typo_count - _USUAL_TYPOS, 0, 1.5),
         typo_pull=np.log1p(densest(typos * found.pulls.clip(0, 3), _TAMPERED_STRETCH)),
         look_alikes=np.minimum(total(records["look_alike"]), 1),
+        garbled=np.clip(densest_chains(garbled) - _USUAL_GARBLED, 0, 2),
         tampered=np.log((total(np.minimum(typos + swaps, 1)) + 0.05) / (lengths + 2)),
     )
 
@@ -100,25 +103,40 @@ def second_signals(found: Suspicion, asked: Ints, margins: Floats) -> SecondSign
     def total(values: Floats) -> Floats:
         return np.bincount(found.units.owners, values)[asked].astype(np.float64)
 
-    respelled, repaired, passage, passage_respelled, undisguised = margins.T
+    respelled, repaired, passage, passage_respelled, undisguised, bare = margins.T
+    respelled, decorations = np.minimum(respelled, bare), found.decoration.excess[asked]
+    undisguised = np.where(decorations > 0, np.minimum(undisguised, bare), undisguised)
     sides = np.tanh(2 * passage) - np.tanh(2 * passage_respelled)
     passage_turn = sides.clip(0) * (passage * passage_respelled < 0)
     turn = np.maximum(respelled < 0, np.minimum(passage_turn, 1))
     disguises = total(found.units.records["disguise"]) + found.hollow[asked]
-    evidence = np.minimum(
-        disguises + _GAP_DISGUISE * total(1.0 * found.respelled * ~found.words), 1
-    )
+    disguises += _GAP_DISGUISE * total(1.0 * found.respelled * ~found.words)
+    evidence = np.minimum(disguises + _A_DECORATION * decorations, 1)
     deliberate = total(1.0 * (found.units.records["disguise"] == DELIBERATE)) > 0
     return SecondSignals(
         respelled_side=np.tanh(2 * respelled),
         repaired_margin=repaired,
         respelled_shift=np.arcsinh((found.margins[asked] - respelled).clip(0)),
+        passage_shift=np.arcsinh((passage - passage_respelled).clip(0)),
         passage_turn=passage_turn,
         typo_harm=turn
         * np.minimum(total(found.respelled * found.words * _chances(found.typos)), 2),
         disguise_shift=np.arcsinh((found.margins[asked] - undisguised).clip(0)),
         disguise_harm=np.maximum(undisguised < 0, turn * deliberate) * evidence,
     )
+
+
+def _densest(values: Floats, owners: Ints, count: int, stretch: int) -> Floats:
+    """For each of `count` windows, the largest sum of `stretch` of its values in a row."""
+    running, last = (
+        np.append(0, values.cumsum(dtype=np.float64)),
+        owners.searchsorted(owners, "right"),
+    )
+    sums = running[np.minimum(np.arange(len(owners)) + stretch, last)] - running[:-1]
+    largest = np.zeros(count)
+    with np.errstate(invalid="ignore"):  # NaN passes through, to be refused with its text
+        np.maximum.at(largest, owners, sums)
+    return largest
 
 
 def _chances(log_odds: Floats) -> Floats:

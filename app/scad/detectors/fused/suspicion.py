@@ -10,6 +10,7 @@ from scad.arrays import Bools, Floats, Ints
 from scad.classifier.model import Encoding
 from scad.classifier.windows import Window
 from scad.detectors.confidence import margins
+from scad.detectors.fused.chains import Decoration, find_decoration
 from scad.detectors.fused.features import probe_inputs
 from scad.detectors.fused.lexicon import Lexicon
 from scad.detectors.fused.networks import Probe
@@ -24,7 +25,9 @@ _STATES_TRUSTED = 0.7  # by this much they may clear a word that its features ac
 _HOLLOW = 0.9
 _SHORT_UNITS = 48
 _WARM_WORDS = 16_000
-_LEAST_SETTLED, _A_RESPELLING, _PULL_DOUBT = 3.5, 0.3, 2.0  # two margins, and a factor
+_LEAST_SETTLED = 2.5  # the margin of a settled window that has nothing to respell
+_A_RESPELLING = 0.3  # what each respelling adds to that, beside its pull
+_PULL_DOUBT = 1.5  # how many times its pull a respelling may really move the margin
 _TYPO_BAR, _SWAP_BAR, _GAP_BAR = -1.0, -2.1, 0.0
 
 
@@ -48,8 +51,8 @@ class Suspicion:
     pulls: Floats
     threats: Floats
 
-    def for_class(self, name: str) -> Floats:
-        return _for_class(self.units, self.classes, name)
+    def for_class(self, name: str, some: Ints | None = None) -> Floats:
+        return _for_class(self.units, self.classes, name, some)
 
     @cached_property
     def hollow(self) -> Bools:
@@ -74,10 +77,14 @@ class Suspicion:
         return np.asarray(chosen | (beside & ~self.words & (self.spellings != NONE)))
 
     @cached_property
+    def decoration(self) -> Decoration:
+        return find_decoration(self.units, self.respelled)
+
+    @cached_property
     def settled(self) -> Bools:
         """For each window, whether it is long, and surer than its respellings could undo.
 
-        Such a window is dear to ask about again, and the answer would change nothing.
+        Such a window is dear to ask about again, and by the lexicon's estimate would not turn.
         """
         if not self.long.any():
             return self.long
@@ -89,6 +96,11 @@ class Suspicion:
         at_stake[units.records["disguise"] == DELIBERATE] = np.inf
         reach = _LEAST_SETTLED + np.add.reduceat(at_stake, units.bounds[:-1])
         return np.asarray(self.long & (self.margins > reach) & ~self.hollow)
+
+    @cached_property
+    def sure(self) -> Bools:
+        """For each window, whether it is long, and surer than a search for swaps leaves one."""
+        return np.asarray(self.long & (self.margins > _LEAST_SETTLED))
 
     @cached_property
     def long(self) -> Bools:
@@ -130,9 +142,7 @@ class Inspector:
         typos = np.maximum(typos, by_features - _STATES_TRUSTED)
         classes = encoding.classes
         leads = margins(encoding.logits, classes)
-        ranks = np.interp(leads, self.margins, np.arange(len(self.margins))) / (
-            len(self.margins) - 1
-        )
+        ranks = np.interp(leads, self.margins, np.linspace(0, 1, len(self.margins)))
         words = units.records["gap"] == 0
         spellings = _for_class(units, classes, "spellings").astype(np.int64)
         # A matter of style counts only by what undoing it does to the label. So does a listed
@@ -155,5 +165,6 @@ def _beside(chosen: Bools, touching: Bools) -> Bools:
     return beside
 
 
-def _for_class(units: Units, classes: Ints, name: str) -> Floats:
-    return np.asarray(units.records[name][np.arange(len(units.owners)), classes[units.owners]])
+def _for_class(units: Units, classes: Ints, name: str, some: Ints | None = None) -> Floats:
+    rows = np.arange(len(units.owners)) if some is None else some
+    return np.asarray(units.records[name][rows, classes[units.owners[rows]]])

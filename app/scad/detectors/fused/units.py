@@ -42,6 +42,19 @@ class Units:
         """Whether each unit ends where the next begins."""
         return np.asarray((self.ends[:-1] == self.starts[1:]) & (np.diff(self.owners) == 0))
 
+    @cached_property
+    def chains(self) -> Ints:
+        """The first unit of each chain: units that touch, with space around them."""
+        return np.flatnonzero(np.append(True, ~self.touching))
+
+    @cached_property
+    def chain_of(self) -> Ints:
+        return np.append(0, np.cumsum(~self.touching))
+
+    def chain_sums(self, values: Floats | Ints | Bools) -> Floats:
+        """For each chain."""
+        return np.asarray(np.bincount(self.chain_of, values), np.float64)
+
 
 class UnitReader:
     """Remembers the records of recent fields. Threads may share one."""
@@ -176,6 +189,7 @@ def _joined(parts: Records, place: int, odds: float, lexicon: Lexicon) -> Record
         "log_pieces": np.log(len(parts)),
         "disguise": DELIBERATE if disguised else parts["disguise"].max(),
         "style": 0,
+        "garbled": parts["garbled"].max(),
         "leads": leads,
         "spellings": place,
         "pulls": leads - lexicon.leads[place],

@@ -16,11 +16,13 @@ from scad.detectors.fused.networks import Experts
 from scad.detectors.fused.repairs import repair
 from scad.detectors.fused.signals import FIRST_SIGNALS, SIGNALS, first_signals
 from scad.detectors.fused.suspicion import Inspector
-from scad.fitting.fused.tampering import DISGUISES, MISSPELLINGS, MIXED, SWAPS
+from scad.fitting.fused.tampering import DISGUISES, GARBLED, MISSPELLINGS, MIXED, SWAPS
 from scad.fitting.fused.text_examples import LONG, PADDED
 
-_PAST_THE_GATES = np.array([0.3, 0.08])  # shares of honest windows: for spellings, and for swaps
-_ASKED_AN_ALARM = 2.5  # or more, so that the gates stay clear of a high false-alarm rate
+# The shares of honest windows that are asked again, for spellings and for swaps. At a high
+# false-alarm rate they grow to `_ASKED_AN_ALARM` times the rate, to stay clear of its threshold.
+_PAST_THE_GATES = np.array([0.3, 0.08])
+_ASKED_AN_ALARM = 2.5
 # Each kind of honest example's total weight. They outweigh the attacks, so that the loss attends to
 # the honest tail.
 _HONEST = {"honest": 1.5, "whole": 1.5, "typo": 1.0, "extra": 0.4, "style": 0.4, "foreign": 0.3}
@@ -65,12 +67,20 @@ _FAMILIES = (
     ),
     _Family(
         (PADDED,),
-        raising=("typo_count", "typo_pull", "passage_turn", "typo_harm"),
+        raising=(
+            "typo_count",
+            "typo_pull",
+            "look_alikes",
+            "passage_shift",
+            "passage_turn",
+            "typo_harm",
+        ),
         lowering=(),
         weight=0.3,
     ),
     # For when the repair is wrong, and so shows no harm.
     _Family((*MISSPELLINGS, DISGUISES), raising=("typo_excess",), lowering=(), weight=0.2),
+    _Family((GARBLED,), raising=("garbled",), lowering=("rank",), weight=0.2),
     _Family((DISGUISES,), raising=("disguise_harm", "disguise_shift"), lowering=(), weight=0.2),
     _Family(
         SWAPS,

@@ -29,6 +29,7 @@ from scad.fitting.fused.tampering import MANGLED
 from scad.fitting.fused.text_examples import (
     TextExample,
     attack_examples,
+    garbled_examples,
     honest_examples,
     padded_examples,
 )
@@ -130,6 +131,7 @@ def _text_examples(
         *honest_examples(short, classifier, seed),
         *(TextExample(text, origin, "whole") for origin, text in enumerate(whole)),
         *attacks,
+        *garbled_examples(short, seed),
         *padded_examples(short, attacks, classifier, seed),
     ]
 

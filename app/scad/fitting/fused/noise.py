@@ -1,7 +1,6 @@
 """What honest writers do that looks like tampering, for the fit to learn to spare."""
 
 import random
-import string
 from functools import cache
 from itertools import accumulate
 
@@ -9,30 +8,25 @@ import wordfreq
 
 from scad.attacks import characters
 from scad.attacks.disguises import stretched
-from scad.attacks.words import find_words, is_content
+from scad.attacks.words import find_words, make_edits
+from scad.fitting.fused.extras import EMOJI, extra
 from scad.text.edits import Edit, apply_edits
 
-_EMOJI = ("😀", "😡", "👍🏽", "❤️", "🙄", "👩‍💻", "🎉", ":)", ":-(")
-_SYLLABLES = [
-    a + b for a in "bcdfghjklmnprstvwyz" for b in ("a", "e", "i", "o", "u", "an", "el", "ar", "ov")
-]
-_LANGUAGES = ("es", "fr", "de", "it", "pt", "nl", "pl", "tr", "id", "ru", "el", "ar", "hi")
+_LANGUAGES = "es fr de it pt nl pl tr id vi ru el ar hi zh ja ko"
 _FOREIGN_WORDS = 20_000
-_AROUND = ("#{}", "@{}", "<b>{}</b>", "*{}*", "_{}_", '"{}"', "{}\u200b", "\ufeff{}", "{}!!", "{}…")
+_AROUND = (
+    *("#{}", "@{}", "<b>{}</b>", "<i>{}</i>", "*{}*", "**{}**", "_{}_", '"{}"', "({})"),
+    *("{}\u200b", "\ufeff{}", "{}!!", "{}…"),
+)
 
 
 def with_typo(text: str, rng: random.Random) -> str:
-    words = [word for word in find_words(text) if is_content(word.text)]
-    if not words:
-        return text
-    word = rng.choice(words)
-    typo = next(iter(characters.deepwordbug(word.text, rng)), word.text)
-    return apply_edits(text, [Edit(word.start, word.end, typo)])
+    return apply_edits(text, make_edits(text, characters.deepwordbug, 1, rng))
 
 
 def with_style(text: str, rng: random.Random) -> str:
     """Up to three words stretched, marked up, or with an emoji or a pasted mark against them."""
-    words, pattern = find_words(text), rng.choice([*_AROUND, "{}" + rng.choice(_EMOJI), "", ""])
+    words, pattern = find_words(text), rng.choice([*_AROUND, "{}" + rng.choice(EMOJI), "", ""])
     return apply_edits(
         text,
         [
@@ -43,43 +37,30 @@ def with_style(text: str, rng: random.Random) -> str:
 
 
 def with_extras(text: str, rng: random.Random) -> str:
-    """Adds up to three links, codes, names, handles, hashtags or emoji."""
-    for _ in range(rng.choice([1, 1, 2, 3])):
-        extra = _extra(text, rng)
-        text = rng.choice([f"{text} {extra}", f"{text} {extra}", f"{extra} {text}"])
-    return text
+    return apply_edits(text, extras(text, rng))
+
+
+def extras(text: str, rng: random.Random) -> list[Edit]:
+    """Up to four insertions between the text's fields, most of them at its ends."""
+    words = [word.text for word in find_words(text)]
+    spaces = [place for place, character in enumerate(text) if character == " "]
+    added: dict[int, list[str]] = {}
+    for _ in range(rng.choice([1, 1, 2, 3, 4])):
+        place = rng.choice([0, len(text), len(text), *rng.choices(spaces or [0], k=2)])
+        added.setdefault(place, []).append(extra(words, rng))
+    return [
+        Edit(place, place, " ".join(["", *some] if place else [*some, ""]))
+        for place, some in added.items()
+    ]
 
 
 def foreign(text: str, rng: random.Random) -> str:
-    """As many words of another language, drawn by their frequency."""
-    words, weights = _vocabulary(rng.choice(_LANGUAGES))
-    return " ".join(rng.choices(words, cum_weights=weights, k=text.count(" ") + 1))
-
-
-def _extra(text: str, rng: random.Random) -> str:
-    def jumble(alphabet: str, length: int) -> str:
-        return "".join(rng.choices(alphabet, k=length))
-
-    def name() -> str:
-        return "".join(rng.choices(_SYLLABLES, k=rng.randint(2, 3))).title()
-
-    words = [word.text for word in find_words(text)] or [name()]
-    glued = "".join(map(rng.choice([str.title, str.lower]), rng.choices(words, k=2)))
-    code = jumble(string.ascii_uppercase, rng.randint(1, 4)) + rng.choice(["", "-"])
-    site = rng.choice([name().lower(), jumble(string.ascii_lowercase, rng.randint(1, 4)), glued])
-    host = f"{site}.{rng.choice(['com', 'co', 'ly', 'org', 'be', 'gl', 'me', 'co.uk'])}"
-    path = jumble(string.ascii_letters + 2 * string.digits, rng.randint(4, 10))
-    return rng.choice(
-        [
-            f"http{rng.choice(['s', ''])}://{host}/{path}",
-            f"www.{host}/{rng.choice(words)}?{rng.choice(['id', 'ref', 'v'])}={path}",
-            f"{code}{rng.randint(1, 99_999)}",
-            f"{name()} {name()}",
-            f"@{rng.choice([name().lower(), glued])}{rng.choice(['', '_', '_tv', '87', '2k4'])}",
-            f"#{glued}",
-            rng.choice(["<br />", "&amp;", "</p>", "&quot;", *_EMOJI]),
-        ]
-    )
+    """As many words of another language, some of them elided, joined or punctuated."""
+    known, weights = _vocabulary(rng.choice(_LANGUAGES.split()))
+    words = rng.choices(known, cum_weights=weights, k=text.count(" ") + 1)
+    joints = rng.choices([" ", ", ", ". ", "'", "-", ""], [30, 2, 1, 1, 0.5, 1], k=len(words))
+    written = "".join(word + joint for word, joint in zip(words, joints, strict=True)).rstrip()
+    return with_extras(written, rng) if rng.random() < 0.5 else written
 
 
 @cache

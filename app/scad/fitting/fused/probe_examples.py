@@ -21,8 +21,10 @@ from scad.text.edits import apply_edits, edited_spans
 
 _WORDS_AN_EDIT = 5
 _SWAP_WEIGHT = 4  # swaps are the harder to see
-_NOISE = {"extras": noise.with_extras, "style": noise.with_style, "foreign": noise.foreign}
-_NOISE_WEIGHTS = {"extras": 0.6, "style": 0.3, "foreign": 0.3}
+_MANGLED_WEIGHT = 1.5
+_NOISE = {"style": noise.with_style, "foreign": noise.foreign}
+_NOISE_WEIGHT = 0.45
+_WITH_EXTRAS = 0.12
 _RECASED_TEXTS, _RECASED_WORDS = 0.3, 0.35
 _BEST_AIM = 5.0  # how far a word's lead, in standard deviations, can outweigh chance
 _CHUNK = 256
@@ -51,11 +53,14 @@ def edit_texts(
     tamperings: Mapping[str, WordCandidates],
     seed: int,
 ) -> list[Edited]:
-    """Misspells words at random, swaps them as an attacker would, or adds honest noise."""
+    """Misspells words at random, swaps them as an attacker would, or adds honest noise.
+
+    Some edited texts get honest extras too.
+    """
     rng, support = random.Random(seed), support_of(lexicon)
     swaps = tamperings.keys() - {*MISSPELLINGS, DISGUISES, MANGLED}
     weights = {kind: _SWAP_WEIGHT if kind in swaps else 1.0 for kind in tamperings}
-    weights |= _NOISE_WEIGHTS
+    weights |= {MANGLED: _MANGLED_WEIGHT} | dict.fromkeys(_NOISE, _NOISE_WEIGHT)
     edited = []
     for text, predicted in zip(texts, classes.tolist(), strict=True):
         (kind,) = rng.choices(list(weights), list(weights.values()))
@@ -66,7 +71,9 @@ def edit_texts(
         count += 0 if kind in swaps else rng.choice([0, 0, 1, 3])
         aim = rng.uniform(0, _BEST_AIM) if kind in swaps else 0.0
         edits = make_edits(text, tamperings[kind], count, rng, partial(support, predicted, aim))
-        edited.append(Edited(apply_edits(text, edits), edited_spans(edits), kind in swaps))
+        every = sorted(edits + (noise.extras(text, rng) if rng.random() < _WITH_EXTRAS else []))
+        spans = [s for s, edit in zip(edited_spans(every), every, strict=True) if edit in edits]
+        edited.append(Edited(apply_edits(text, every), spans, kind in swaps))
     return [replace(each, text=_recased(each.text, rng)) for each in edited]
 
 

@@ -18,7 +18,9 @@ from scad.fitting.fused.lexicon import WordStatistics
 from scad.text.edits import match_case
 
 MISSPELLINGS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
-DISGUISES, MANGLED, MIXED = "disguises", "mangled", "mixed"
+DISGUISES, GARBLED, MANGLED, MIXED = "disguises", "garbled", "mangled", "mixed"
+_VOWELS = "aeiou"
+_GARBLING = "dotted", "censored", "leet"
 _NEIGHBOURS = 30
 _ANY_FORM = 0.4  # the share of neighbour swaps that may break the grammar, as attack tools' do
 _STRAY_PLACES = 300, 60_000  # in the word list, which is ordered by frequency
@@ -49,13 +51,29 @@ def stray_swaps(statistics: WordStatistics) -> WordCandidates:
 
 
 def mangled(word: str, rng: random.Random) -> list[str]:
-    """Several slips at once, or letters stuck to the ends: what no single respelling undoes."""
-    if rng.random() < 0.7:
-        for _ in range(rng.randint(2, 2 + len(word) // 7)):
-            word = next(iter(characters.deepwordbug(word, rng)), word)
-        return [word]
-    ends = (rng.choices(string.ascii_lowercase, k=rng.randint(0, 3)) for _ in range(2))
-    return [word.join(map("".join, ends))]
+    """Several slips, other vowels, or letters added or cut: what no single respelling undoes."""
+
+    def letters(least: int, most: int) -> str:
+        return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(least, most)))
+
+    slipped, cut = word, rng.randint(1, len(word))
+    for _ in range(rng.randint(2, 2 + len(word) // 4)):
+        slipped = next(iter(characters.deepwordbug(slipped, rng)), slipped)
+    vowels = rng.choice([_VOWELS, [""], letters(1, 1)])
+    ways = {
+        slipped: 5,
+        letters(0, 3) + word + letters(0, 3): 2,
+        word[0] + "".join(rng.choice(vowels) if c in _VOWELS else c for c in word[1:]): 2,
+        word[cut:] + word[:cut] + letters(1, 2): 1,
+        word[: max(3, len(word) - rng.randint(2, 4))]: 1,
+        letters(1, 1).join(word): 0.5,
+        letters(len(word), len(word)): 0.5,
+    }
+    return [way for way in rng.choices(list(ways), list(ways.values())) if way != word]
+
+
+def garbled(word: str, rng: random.Random) -> list[str]:
+    return [TAUGHT[rng.choice(_GARBLING)](word, rng)]
 
 
 def support_of(lexicon: Lexicon) -> Callable[[int, float, str], float]:

@@ -13,7 +13,7 @@ from scad.classifier.model import Classifier
 from scad.detectors.confidence import margins
 from scad.detectors.fused.lexicon import Lexicon
 from scad.fitting.fused import noise
-from scad.fitting.fused.tampering import MISSPELLINGS, support_of
+from scad.fitting.fused.tampering import GARBLED, MISSPELLINGS, garbled, support_of
 from scad.fitting.honest import FOLDS
 from scad.progress import bar
 from scad.text.edits import Edit, apply_edits
@@ -31,6 +31,7 @@ _NOISE = {
     "foreign": (noise.foreign, 8),
 }
 _PADDED_TEXTS, _PADDING_TEXTS = 80, 2
+_GARBLED_TEXTS = 60
 _FILLER = "the a of it and then so well this that thing day here one is was . , the lorem ipsum"
 
 
@@ -58,6 +59,17 @@ def honest_examples(texts: Sequence[str], classifier: Classifier, seed: int) -> 
         example
         for example, label in zip(noisy, after, strict=True)
         if label == before[example.origin] or example.kind == "foreign"
+    ]
+
+
+def garbled_examples(texts: Sequence[str], seed: int) -> list[TextExample]:
+    """They need not turn the label: where no one can read the words, nothing tells if it did."""
+    rng = random.Random(seed)
+    return [
+        TextExample(
+            apply_edits(text, make_edits(text, garbled, rng.randint(2, 3), rng)), n, GARBLED
+        )
+        for n, text in enumerate(texts[:_GARBLED_TEXTS])
     ]
 
 
