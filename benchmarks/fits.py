@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from scad.artifact.manifest import MANIFEST_FILE, read_manifest
-from scad.classifier.spec import TOKENIZER_FILE, graph_file
+from scad.classifier.spec import EMBEDDINGS_FILE, TOKENIZER_FILE, graph_file
 from scad.export.graphs import Export
 from scad.fitting import job
 from scad.fitting.fused import tampering
@@ -43,7 +43,7 @@ class Fits:
         left_out = {without, tampering.MIXED if without in ("textbugger", "neighbours") else None}
 
         def link(checkpoint, texts, folder, threads):
-            for name in (TOKENIZER_FILE, *map(graph_file, manifest.graphs)):
+            for name in (TOKENIZER_FILE, EMBEDDINGS_FILE, *map(graph_file, manifest.graphs)):
                 os.link(source / name, folder / name)
             return Export(manifest.graphs, manifest.fidelity, manifest.missing_graphs)
 

@@ -5,13 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pyarrow as pa
 import pytest
-from onnx import numpy_helper
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from scad import Guard
+from scad.classifier.spec import EMBEDDINGS_FILE
 from scad.errors import InputError, ScoringError
 from scad.guard.cache import VerdictCache
 from tests import tiny
@@ -206,12 +205,9 @@ def test_nan_from_the_encoder_is_an_error_that_does_not_last(guard, tmp_path):
     token = guard.classifier.split(["soup"])[0][0].ids[1]
 
     def poison(folder):
-        model = onnx.load(folder / "int8.onnx")
-        table = next(t for t in model.graph.initializer if t.data_type == onnx.TensorProto.FLOAT16)
-        rows = numpy_helper.to_array(table).copy()
+        rows = np.load(folder / EMBEDDINGS_FILE)
         rows[token] = np.nan
-        table.CopyFrom(numpy_helper.from_array(rows, table.name))
-        onnx.save(model, folder / "int8.onnx")
+        np.save(folder / EMBEDDINGS_FILE, rows)
 
     canaries = {g: c[:1] for g, c in guard.artifact.manifest.canaries.items()}
     broken = Guard.load(

@@ -37,7 +37,7 @@ def assert_agrees_with_pytorch(made, texts):
         torch.cat([torch.cat([out.hidden_states[i][0] for i in layers], -1) for out in outs]),
     )
     for graph in made.export.graphs:
-        found = Session(made.folder, made.spec, graph, "cpu", 1, False).run(batch, states=True)
+        found = Session(made.folder, made.spec, graph, "cpu", 1).run(batch, states=True)
         for mine, theirs in zip(found, expected, strict=True):
             np.testing.assert_allclose(mine, theirs, atol=TOLERANCES[graph], err_msg=graph)
 
@@ -58,7 +58,7 @@ def test_the_tanh_form_of_gelu_gets_the_fast_graphs(export_from, demo_texts, tmp
 def test_the_graph_projects_the_states(exported, demo_texts, graph):
     made = exported("bert")
     batch = [windows[0].ids for windows in made.classifier(graph).split(demo_texts[:9])]
-    running = Session(made.folder, made.spec, graph, "cpu", 1, False)
+    running = Session(made.folder, made.spec, graph, "cpu", 1)
     states = running.run(batch, states=True)[-1]
     for columns in (48, 3):
         projection = np.random.default_rng(0).normal(size=(states.shape[1], columns))
@@ -86,7 +86,7 @@ def test_a_graph_with_no_projection_input_gives_the_same(
     onnx.save(model, folder / f"{graph}.onnx")
     monkeypatch.setattr(session, "has_vnni", lambda: False)
     monkeypatch.setattr(session, "_open", lambda *given: opened.append(given[1]) or real(*given))
-    old, new = (Session(each, made.spec, graph, "cpu", 1, False) for each in (folder, made.folder))
+    old, new = (Session(each, made.spec, graph, "cpu", 1) for each in (folder, made.folder))
 
     batch = [windows[0].ids for windows in made.classifier(graph).split(demo_texts[:9])]
     projection = np.random.default_rng(0).normal(size=(32, 5)).astype(np.float32)

@@ -24,8 +24,8 @@ class Subject:
     def __init__(self, folder, device):
         self.device, self.size = choose_device(device), SIZES[device]
         self.projection = generated.write_graphs(folder, self.size)
-        self.half = Session(folder, generated.SPEC, "fp16", device, 1, False)
-        self.exact = Session(folder, generated.SPEC, "fp32", "cpu", 0, False)
+        self.half = Session(folder, generated.SPEC, "fp16", device, 1)
+        self.exact = Session(folder, generated.SPEC, "fp32", "cpu", 0)
 
     def run(self, batch):
         return self.half.run(batch, self.projection)

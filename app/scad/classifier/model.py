@@ -74,12 +74,10 @@ class Classifier:
         if graph == "int8" and threads > 1:
             # Lanes with threads of their own do the most work, and all threads on one batch answer
             # the soonest. Only this graph is small enough to hold twice.
-            self._session = Session(folder, spec, graph, device, -(-threads // self.lanes), False)
-            self._idle_session = Session(folder, spec, graph, device, threads, True)
+            self._session = Session(folder, spec, graph, device, -(-threads // self.lanes))
+            self._idle_session = Session(folder, spec, graph, device, threads, self._session)
         else:
-            self._session = self._idle_session = Session(
-                folder, spec, graph, device, threads, False
-            )
+            self._session = self._idle_session = Session(folder, spec, graph, device, threads)
 
     def split(self, texts: Sequence[str]) -> list[list[Window]]:
         return self._splitter.split(texts)

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import onnxruntime as ort
@@ -11,7 +12,7 @@ from onnxruntime.datasets import get_example
 from scad.arrays import Bools, Floats, Ints
 from scad.classifier.batches import pad
 from scad.classifier.device import has_vnni
-from scad.classifier.spec import Device, Graph, ModelSpec, graph_file
+from scad.classifier.spec import EMBEDDINGS_FILE, Device, Graph, ModelSpec, graph_file
 from scad.errors import DeviceError
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -62,9 +63,16 @@ def _open(model: str, options: ort.SessionOptions, device: Device) -> ort.Infere
 
 class Session:
     def __init__(
-        self, folder: Path, spec: ModelSpec, graph: Graph, device: Device, threads: int, alone: bool
+        self,
+        folder: Path,
+        spec: ModelSpec,
+        graph: Graph,
+        device: Device,
+        threads: int,
+        beside: Self | None = None,
     ) -> None:
-        """`alone` says that it runs only while the other cores are idle."""
+        """One that stands `beside` another shares its embeddings, and runs only on idle cores."""
+        alone = beside is not None
         self.padded = graph != "int8"
         self._spec = spec
         options = ort.SessionOptions()
@@ -78,6 +86,9 @@ class Session:
         path = str(folder / graph_file(graph))
         self._session = _open(path, options, device)
         self._shapes = {each.name: each.shape for each in self._session.get_inputs()}
+        self._tables: dict[str, Floats] = beside._tables if beside else {}
+        if "words" in self._shapes and not beside:
+            self._tables["words"] = np.load(folder / EMBEDDINGS_FILE)
         # The graphs of format 3 take no projection, and their weights let u8·s8 products saturate.
         if graph == "int8" and "projection" not in self._shapes and not has_vnni():
             del self._session
@@ -93,7 +104,7 @@ class Session:
         whole `states` (tokens, width) if they are asked for.
         """
         grid, mask = pad(batch, self._spec.padding_id)
-        feeds: dict[str, Ints | Floats] = {**self._token_feeds(grid, mask)}
+        feeds: dict[str, Ints | Floats] = {**self._token_feeds(grid, mask), **self._tables}
         if inside := "projection" in self._shapes:
             unused = np.zeros((self._shapes["projection"][0], 1))
             feeds["projection"] = np.ascontiguousarray(

@@ -7,6 +7,7 @@ Graph = Literal["int8", "fp32", "fp16"]
 Device = Literal["cpu", "cuda"]
 
 TOKENIZER_FILE = "tokenizer.json"
+EMBEDDINGS_FILE = "int8-embeddings.npy"
 
 
 def graph_file(graph: Graph) -> str:

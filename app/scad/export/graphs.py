@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from onnxruntime.capi import onnxruntime_pybind11_state as ort
 
 from scad.artifact.manifest import Fidelity
 from scad.classifier.model import Classifier
-from scad.classifier.spec import TOKENIZER_FILE, Graph, graph_file
+from scad.classifier.spec import EMBEDDINGS_FILE, TOKENIZER_FILE, Graph, graph_file
 from scad.classifier.windows import Window
 from scad.export.checkpoint import Checkpoint
 from scad.export.fidelity import Reference, count_within, is_faithful
@@ -77,6 +78,8 @@ def export_classifier(
         if not is_faithful(measured):
             missing[graph] = "it was dropped as unfaithful to fp32 on your texts"
             (folder / graph_file(graph)).unlink()
+    if "int8" in missing:
+        (folder / EMBEDDINGS_FILE).unlink(missing_ok=True)
     every: tuple[Graph, ...] = ("int8", "fp32", "fp16")
     return Export(tuple(graph for graph in every if graph not in missing), fidelity, missing)
 
@@ -96,4 +99,5 @@ def _build_packed(
     with ThreadPoolExecutor(threads) as pool:
         quantized = list(pool.map(quantize_layer, encoder.layers, channels))
     onnx.save(Int8Graph(encoder, layers, quantized).build(), folder / graph_file("int8"))
+    np.save(folder / EMBEDDINGS_FILE, encoder.words.astype(np.float16))
     onnx.save(Fp16Graph(encoder, layers).build(), folder / graph_file("fp16"))

@@ -1,7 +1,8 @@
 """The graph for CPUs.
 
 Dense layers scale each token by its own largest value and attention runs text by text, so a text's
-outputs do not depend on its batch.
+outputs do not depend on its batch. The embeddings are the input `words`, so that two sessions can
+share them.
 """
 
 from collections.abc import Collection, Sequence
@@ -34,10 +35,14 @@ class Int8Graph(PackedGraph):
         self, encoder: Encoder, state_layers: Collection[int], layers: Sequence[QuantizedLayer]
     ) -> None:
         super().__init__(encoder, state_layers, np.float32)
+        self.inputs.append(tensor("words", np.float16, list(encoder.words.shape)))
         self._layers = layers
         self._starts = self.op("Unsqueeze", self.firsts, ints(1))
         self._stops = self.op("Add", self._starts, self.op("Unsqueeze", "lengths", ints(1)))
         self._bias = self.attention_bias()
+
+    def words(self) -> str:
+        return "words"
 
     def layer(self, depth: int, pending: Sum, last: bool) -> Sum:
         exact, layer = self.encoder.layers[depth], self._layers[depth]

@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 
 from scad.arrays import Floats
-from scad.export.builder import Builder, tensor
+from scad.export.builder import Builder, Value, tensor
 from scad.export.encoder import Affine, Encoder
 
 
@@ -52,10 +52,14 @@ class PackedGraph(Builder, ABC):
     @abstractmethod
     def norm(self, parts: Sum) -> str: ...
 
+    def words(self) -> Value:
+        """The table of embeddings."""
+        return self.encoder.words.astype(np.float16)
+
     def build(self) -> onnx.ModelProto:
         encoder = self.encoder
         pending = Sum(
-            self.cast(self.op("Gather", encoder.words.astype(np.float16), "tokens")),
+            self.cast(self.op("Gather", self.words(), "tokens")),
             self.op("Gather", encoder.positions.astype(self.precision), "positions"),
             np.zeros(encoder.words.shape[1], np.float32),
             encoder.embedding_norm,
