@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scad.detectors.fused.chains import find_decoration, garbled_chains
+from scad.detectors.fused.chains import find_junk, garbled_chains
 from scad.detectors.fused.repairs import repair
 from scad.detectors.fused.units import UnitReader
 
@@ -26,19 +26,20 @@ def test_garbled_words_count_once_each_and_only_near_english(reader, text, count
 
 
 @pytest.mark.parametrize(
-    ("text", "excess"),
+    ("text", "evidence"),
     [
-        ("the good@mail.example food was ##very http://tasty.com today", 2),
+        ("the good@mail.example food was ##very http://tasty.com today", 1),
         ("@some_one @great_team the food was good #best_ever https://t.co/good", 0),
         ("the #food was #very #good today", 0),
     ],
 )
-def test_junk_counts_only_around_several_words_of_the_sentence(reader, text, excess):
+def test_junk_counts_only_around_several_words_of_the_sentence(reader, text, evidence):
     units = reader.read(["plain words", text])
-    assert find_decoration(units, np.zeros(len(units.owners), bool)).excess.tolist() == [0, excess]
+    junk = find_junk(units, np.zeros(len(units.owners), bool))
+    assert junk.evidence.tolist() == [0, evidence]
 
 
-def test_decorated_words_are_asked_about_bare_and_no_link_is_named_a_suspect(fused_guard):
+def test_the_text_is_asked_about_without_its_junk_and_no_link_is_named_a_suspect(fused_guard):
     inspector, classifier = fused_guard.detector.inspector, fused_guard.classifier
     text = "The terrbile@mail.example food was awful123, and https://t.co/horrbile too."
     (windows,) = classifier.split([text])

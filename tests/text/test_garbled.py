@@ -11,7 +11,7 @@ USUAL = """
 """
 UNREADABLE = r"""
     m\x61rv\x65l s'e'e'n m****l li<b></b>ght mar[SEP]vel ₴₮ØⱤɎ ⠛⠕⠕⠙ ๓คгשєɭ bÃ©ttÃ©r gr=65=61t
-    b3tt3r --./---/---/-.. sw--t-n-ss
+    b3tt3r #m****l www.⠛⠕⠕⠙ @๓คгשєɭ --./---/---/-.. sw--t-n-ss
 """
 
 

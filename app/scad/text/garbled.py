@@ -15,9 +15,15 @@ from scad.text.spelling import LONGEST_WORD, Speller, trigrams
 
 # How far a field counts. The last two may be a name, or a word of another language.
 GARBLED, UNSAYABLE, OTHER_SCRIPT = 1.0, 0.875, 0.75
-_LEAST_SHORT_PIECES = 3
+_LEAST_SHORT_PIECES, _LONGEST_FIELD = 3, 8 * LONGEST_WORD
 
 _ONE_WRITING = {"HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC", "HANGUL"}
+# Only what is well formed, or a "#" in front would hide any word. "<br />" is two fields.
+_MARKUP = regex.compile(
+    r"(?:(?:https?://|www\.)[\w./?&=%#:~+-]*+|(?<![\w@#])[@#]\w++)(?![*\\|^\[])"
+    r"|</?[a-z]{1,10}(?:/?>|$)|^/>|&\w{2,6};",
+    regex.ASCII,
+)
 _JOINT = regex.compile(r"[\p{Pd}/&:;,.…’'()]|[\p{Pd}.,!?…)]*+[\s.!\p{Pd}][\s\p{Pd}(]*|[.,!]++")
 _SYMBOL = regex.compile(r"[\p{S}\p{No}]")
 _ODD_SYMBOL = regex.compile(r"[[\p{S}\\{}]--[$€£+~`°\p{Emoji}]]", regex.V1)
@@ -37,7 +43,9 @@ _SCRIPTS = Translation(_script)
 def garbling(field: str, speller: Speller) -> float:
     if field.isascii() and field.isalpha():
         return GARBLED if len(field) > LONGEST_WORD else UNSAYABLE * _is_unsayable(field, speller)
-    field = words.without_markup(field[: 8 * LONGEST_WORD])
+    field = _MARKUP.sub("*", field)  # a tag inside a word must still show
+    if len(field) > _LONGEST_FIELD:
+        return GARBLED * (len(set(field)) > 1)
     spans = words.word_spans(field)
     if not spans:
         return GARBLED * bool(_DRAWING.match(words.without_emoji(field).strip()))

@@ -21,7 +21,6 @@ _FIELD = re.compile(
 _WORD = re.compile(r"[a0][a0m]*+(?:'++[a0][a0m]*+)*+")
 _ESCAPE = re.compile(r"&#?\w{2,8};|(?i:(?:%[0-9a-f]{2}){1,4}?|\\x[0-9a-f]{2}|\\u[0-9a-f]{4})")
 _MARKUP = re.compile(r"(?:https?://|www\.)\S+|(?<![\w@#])[@#]\w+|</?[a-z]{1,10} ?/?>|&\w{2,6};")
-_HALF_A_TAG = re.compile(r"<[a-z]{1,10}$|^/>")  # "<br />" is two fields
 _EMOJI = regex.compile(r"(?:\p{Extended_Pictographic}[\p{Emoji_Component}--\p{ASCII}]*)+", regex.V1)
 _JOINER = regex.compile(r"[^\p{Latin}\p{Cyrillic}\p{Greek}\p{Common}][\u200b-\u200f]{1,2}")
 _NOT_PUNCTUATION = regex.compile(
@@ -72,11 +71,6 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 def markup_spans(text: str) -> list[tuple[int, int]]:
     """Links, handles, hashtags and tags. Their words are judged like any other."""
     return [match.span() for match in _MARKUP.finditer(text)]
-
-
-def without_markup(field: str) -> str:
-    """With a star in its place, so that a tag inside a word still shows."""
-    return _HALF_A_TAG.sub("*", _MARKUP.sub("*", field))
 
 
 def fold(word: str) -> str:

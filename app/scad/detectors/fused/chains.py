@@ -16,16 +16,16 @@ _PLAIN_FOR_A_COVERED = 16  # any fewer are a long text's own markup
 
 
 @dataclass(frozen=True)
-class Decoration:
-    """Words of the sentence that symbols, digits, a link or an address stand against.
+class Junk:
+    """Symbols, digits, links and addresses that stand against words of the sentence.
 
     `cores` are the units that may be such a word, and `misspelled` those of them that need a
-    respelling. `excess` counts each window's decorated chains past the first.
+    respelling. `evidence` says for each window how far its junk speaks of intent.
     """
 
     cores: Bools
     misspelled: Bools
-    excess: Floats
+    evidence: Floats
 
 
 def garbled_chains(units: Units) -> Floats:
@@ -34,8 +34,9 @@ def garbled_chains(units: Units) -> Floats:
     garbled = np.maximum.reduceat(records["garbled"], units.chains)
     if not garbled.any():
         return garbled
-    garbled[(units.chain_sums(records["style"]) > 0) & (units.chain_sums(records["odd"]) <= 1)] = 0
-    foreign, owners = garbled == OTHER_SCRIPT, units.owners[units.chains]
+    unstyled = (records["style"] == 0) & ((records["gap"] == 0) | (records["odd"] > 0))
+    garbled[(units.chain_sums(records["style"]) > 0) & (units.chain_sums(unstyled) == 0)] = 0
+    foreign, owners = garbled == OTHER_SCRIPT, units.chain_owners
     garbled[1:][foreign[1:] & foreign[:-1] & (owners[1:] == owners[:-1])] = 0
     common = (records["general"] > _ENGLISH_WORD) & (units.ends - units.starts > 1)
     running = np.append(0, np.cumsum((units.chain_sums(common) > 0) & ~foreign))
@@ -45,39 +46,42 @@ def garbled_chains(units: Units) -> Floats:
     return np.asarray(garbled * (running[high] > running[low]))
 
 
-def find_decoration(units: Units, respelled: Bools) -> Decoration:
-    """A chain is decorated if its word is `respelled`, or if its window has several such chains.
-
-    Honest links and tags gather at a text's ends, and a lone "#" or "@" hides nothing.
-    """
+def find_junk(units: Units, respelled: Bools) -> Junk:
+    """Junk against a word counts if that word is `respelled`, or if several words have some."""
     records, widths = units.records, units.ends - units.starts
     words, repairable = records["gap"] == 0, records["spellings"][:, 0] != NONE
-    symbols = repairable * (records["style"] == 0) * records["odd"] * widths
-    symbols *= ~np.strings.isalpha(records["letters"]) * (1 + (records["disguise"] > 0))
-    mended = units.chain_sums(words & respelled) > 0
-    adorned = mended | (units.chain_sums(symbols + records["marked"]) > 0)
-    if not adorned.any():
-        nothing = np.zeros_like(words)
-        return Decoration(nothing, nothing, np.zeros(len(units.bounds) - 1))
-    others = units.chain_sums(words * widths) - np.maximum.reduceat(words * widths, units.chains)
     loose = records["odd"] + records["marked"] > 0
     odds = np.where(loose, records["recovery_odds"], records["spelling_odds"])
     near = (records["general"] < RARE) & (odds > 0) & (widths > 3)
     near &= (records["spellings"][:, 0] != AS_SEEN) | (records["odd"] > 0)
-    adorned &= units.chain_sums(symbols + near) + others > 1.5
     misspelled = words & repairable & (respelled | near)
     readable = misspelled | ((records["general"] > RARE) & (widths > 2))
 
-    owners = units.owners[units.chains]
-    plain = ~adorned & (units.chain_sums(words) > 0)
+    # In characters. A lone "#" or "@" hides nothing, and an emoji can.
+    symbols = repairable * (records["style"] == 0) * records["odd"] * widths
+    symbols *= ~np.strings.isalpha(records["letters"]) * (1 + (records["disguise"] > 0))
+    others = units.chain_sums(words * widths) - np.maximum.reduceat(words * widths, units.chains)
+    mended = units.chain_sums(words & respelled) > 0
+    adorned = mended | (units.chain_sums(symbols + records["marked"]) > 0)
+    adorned &= units.chain_sums(symbols + near) + others > 1.5
+    covered = adorned & (units.chain_sums(readable) > 0)
+    decorated = covered & (mended | _in_numbers(units, covered, adorned))
+    cores = readable & decorated[units.chain_of]
+    evidence = (np.bincount(units.chain_owners, decorated) - 1).clip(0) / 2
+    return Junk(cores, cores & misspelled, evidence.astype(np.float64))
+
+
+def _in_numbers(units: Units, covered: Bools, adorned: Bools) -> Bools:
+    """For each chain, whether its window has several `covered` ones, and some among plain words.
+
+    Honest links and tags gather at a text's ends.
+    """
+    if covered.sum() < 2:
+        return np.zeros_like(covered)
+    owners, plain = units.chain_owners, ~adorned & (units.chain_sums(units.records["gap"] == 0) > 0)
     in_window = np.bincount(owners, plain)
     before = plain.cumsum() - (in_window.cumsum() - in_window)[owners]
-    covered = adorned & (units.chain_sums(readable) > 0)
-    among = covered & (before > 0) & (before < in_window[owners])
-    several = np.bincount(owners, 1 * covered + among) > _MOST_COVERED
-    several &= np.bincount(owners, among) > 0
-    several &= np.bincount(owners, covered) * _PLAIN_FOR_A_COVERED > in_window
-    decorated = covered & (several[owners] | mended)
-    cores = readable & decorated[units.chain_of]
-    excess = np.maximum(np.bincount(owners, decorated) - 1, 0).astype(np.float64)
-    return Decoration(cores, cores & misspelled, excess)
+    among = np.bincount(owners, covered & (before > 0) & (before < in_window[owners]))
+    every = np.bincount(owners, covered)
+    several = (among > 0) & (every + among > _MOST_COVERED)
+    return np.asarray(several & (every * _PLAIN_FOR_A_COVERED > in_window))[owners]

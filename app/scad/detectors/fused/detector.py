@@ -48,7 +48,7 @@ class Fused(Detector):
         likely = found.respelled & (np.maximum(found.typos, found.threats) > 0)
         misspelled = found.units.any_in_window(likely) & (scores > self.spelling_gate)
         disguised = found.units.any_in_window(found.units.records["disguise"] > 0)
-        disguised |= found.decoration.excess > 0
+        disguised |= found.junk.evidence > 0
         respelled = (misspelled | disguised) & ~found.settled
         asked = np.flatnonzero(swaps_too | respelled | found.hollow)
         repairs = [repair(found, row, lexicon, swaps_too[row]) for row in asked.tolist()]

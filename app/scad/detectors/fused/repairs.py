@@ -25,7 +25,7 @@ class Repairs:
     `questions` are the window respelled; with its swaps undone too; the passage that has the most
     respellings, as it is and respelled, which padding cannot outweigh; the window with only its
     certain disguises undone, which a wrong guess at another word cannot; and the window respelled
-    with its decorated words bare. For a hollow window they are of the whole text without its
+    and without its junk. For a hollow window they are of the whole text without its
     filler. For a settled one, only the passage is new.
     """
 
@@ -82,7 +82,7 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
             rewritten([], *passage),
             rewritten(spellings, *passage),
             whole(disguises),
-            whole(_bared(found, own, spellings, lexicon)),
+            whole(_without_junk(found, row, spellings, lexicon)),
         ),
     )
 
@@ -117,28 +117,30 @@ def _respellings(
     return [(order, suspect) for order, suspect in out if suspect.repair != suspect.text]
 
 
-def _bared(
-    found: Suspicion, own: Ints, spellings: list[tuple[float, Suspect]], lexicon: Lexicon
+def _without_junk(
+    found: Suspicion, row: int, spellings: list[tuple[float, Suspect]], lexicon: Lexicon
 ) -> list[tuple[float, Suspect]]:
-    """`spellings`, with each decorated chain cut down to one word.
-
-    That word is the misspelled one, or else the one that most opposes the label.
-    """
-    units, chain_of = found.units, found.units.chain_of
-    cores = own[found.decoration.cores[own]]
-    if not len(cores):
+    """`spellings`, with each chain that holds junk cut down to its word."""
+    units, junk, source = found.units, found.junk, found.windows[row].source
+    own = np.arange(units.bounds[row], units.bounds[row + 1])
+    chosen = own[junk.cores[own]]
+    if not len(chosen):
         return spellings
-    source, misspelled = found.windows[units.owners[own[0]]].source, found.decoration.misspelled
-    leads = found.for_class("leads", cores) - misspelled[cores] * found.pulls[cores]
-    cores = cores[np.lexsort((leads, ~misspelled[cores], chain_of[cores]))]
-    chains, firsts = np.unique(chain_of[cores], return_index=True)
-    lasts = np.searchsorted(chain_of, chains, "right") - 1
-    lasts -= ~found.words[lasts] & (found.spellings[lasts] == NONE)  # closing punctuation stays
-    starts, ends, bare = units.starts[units.chains[chains]], units.ends[lasts], []
-    for core, start, end in zip(cores[firsts], starts.tolist(), ends.tolist(), strict=True):
-        word = source[units.starts[core] : units.ends[core]]
-        if misspelled[core]:
-            spelling, speller = found.spellings[core], lexicon.speller
+    # The word is a misspelled one, or else the one that most opposes the label.
+    misspelled, chains = junk.misspelled[chosen], units.chain_of[chosen]
+    leads = units.records["leads"][chosen, found.classes[row]] - misspelled * found.pulls[chosen]
+    ranked = np.lexsort((leads, ~misspelled, chains))
+    chains, firsts = np.unique(chains[ranked], return_index=True)
+    lasts = np.searchsorted(units.chain_of, chains, "right") - 1
+    punctuation = ~found.words[lasts] & (found.spellings[lasts] == NONE)
+    starts = units.starts[units.chains[chains]]
+    ends, bare = np.where(punctuation, units.starts[lasts], units.ends[lasts]), []
+    for unit, start, end in zip(
+        chosen[ranked[firsts]], starts.tolist(), ends.tolist(), strict=True
+    ):
+        word = source[units.starts[unit] : units.ends[unit]]
+        if junk.misspelled[unit]:
+            spelling, speller = found.spellings[unit], lexicon.speller
             word = as_seen(word, speller) if spelling == AS_SEEN else speller.words[spelling]
         bare.append((0.0, Suspect(start, end, source[start:end], word, "disguise")))
     return bare + [

@@ -14,7 +14,7 @@ _FOREIGN_SHARE = 0.25
 _ENGLISH_STRETCH, _TAMPERED_STRETCH = 16, 24  # in words
 _SWAPPED_SHARE, _SWAP_PRIOR = 0.15, -2.3  # of an attack's words; the log odds that the probe learnt
 _USUAL_TYPOS, _USUAL_GARBLED = 1.7, 1.0
-_GAP_DISGUISE, _A_DECORATION = 1 / 6, 1 / 2
+_GAP_DISGUISE = 1 / 6
 
 
 class FirstSignals(NamedTuple):
@@ -31,11 +31,11 @@ class FirstSignals(NamedTuple):
     swap_evidence: Floats  # the log likelihood ratio of swaps all over the text, against none
     swap_pull: Floats  # how much the likely swaps help the predicted class
     foreign: Floats  # how far unknown words pass what typos explain, in the most English stretch
-    typo_count: Floats  # misspellings in the densest stretch
+    typo_count: Floats  # misspelled or garbled words in the densest stretch
     typo_excess: Floats  # those beyond the one or two that any writer makes
     typo_pull: Floats  # how much those help the predicted class
     look_alikes: Floats  # whether a word mixes scripts
-    garbled: Floats  # chains that no one could read in the densest stretch, past the first
+    garbled: Floats  # the root of the garbled words in the densest stretch, past the first
     tampered: Floats  # the log share of words that were misspelled or swapped
 
 
@@ -72,7 +72,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
         return _densest(values[words], owners, count, stretch)
 
     def densest_chains(values: Floats) -> Floats:
-        return _densest(values, found.units.owners[chains], count, _TAMPERED_STRETCH)
+        return _densest(values, found.units.chain_owners, count, _TAMPERED_STRETCH)
 
     chains, garbled = found.units.chains, garbled_chains(found.units)
     typos, swaps = _chances(found.typos), _chances(found.swaps)
@@ -92,7 +92,7 @@ def first_signals(found: Suspicion) -> FirstSignals:
         typo_excess=np.clip(typo_count - _USUAL_TYPOS, 0, 1.5),
         typo_pull=np.log1p(densest(typos * found.pulls.clip(0, 3), _TAMPERED_STRETCH)),
         look_alikes=np.minimum(total(records["look_alike"]), 1),
-        garbled=np.clip(densest_chains(garbled) - _USUAL_GARBLED, 0, 2),
+        garbled=np.sqrt(np.clip(densest_chains(garbled) - _USUAL_GARBLED, 0, 3)),
         tampered=np.log((total(np.minimum(typos + swaps, 1)) + 0.05) / (lengths + 2)),
     )
 
@@ -104,14 +104,14 @@ def second_signals(found: Suspicion, asked: Ints, margins: Floats) -> SecondSign
         return np.bincount(found.units.owners, values)[asked].astype(np.float64)
 
     respelled, repaired, passage, passage_respelled, undisguised, bare = margins.T
-    respelled, decorations = np.minimum(respelled, bare), found.decoration.excess[asked]
-    undisguised = np.where(decorations > 0, np.minimum(undisguised, bare), undisguised)
+    respelled, junk = np.minimum(respelled, bare), found.junk.evidence[asked]
+    undisguised = np.where(junk > 0, np.minimum(undisguised, bare), undisguised)
     sides = np.tanh(2 * passage) - np.tanh(2 * passage_respelled)
     passage_turn = sides.clip(0) * (passage * passage_respelled < 0)
     turn = np.maximum(respelled < 0, np.minimum(passage_turn, 1))
     disguises = total(found.units.records["disguise"]) + found.hollow[asked]
     disguises += _GAP_DISGUISE * total(1.0 * found.respelled * ~found.words)
-    evidence = np.minimum(disguises + _A_DECORATION * decorations, 1)
+    evidence = np.minimum(disguises + junk, 1)
     deliberate = total(1.0 * (found.units.records["disguise"] == DELIBERATE)) > 0
     return SecondSignals(
         respelled_side=np.tanh(2 * respelled),

@@ -10,7 +10,7 @@ from scad.arrays import Bools, Floats, Ints
 from scad.classifier.model import Encoding
 from scad.classifier.windows import Window
 from scad.detectors.confidence import margins
-from scad.detectors.fused.chains import Decoration, find_decoration
+from scad.detectors.fused.chains import Junk, find_junk
 from scad.detectors.fused.features import probe_inputs
 from scad.detectors.fused.lexicon import Lexicon
 from scad.detectors.fused.networks import Probe
@@ -51,8 +51,8 @@ class Suspicion:
     pulls: Floats
     threats: Floats
 
-    def for_class(self, name: str, some: Ints | None = None) -> Floats:
-        return _for_class(self.units, self.classes, name, some)
+    def for_class(self, name: str) -> Floats:
+        return _for_class(self.units, self.classes, name)
 
     @cached_property
     def hollow(self) -> Bools:
@@ -77,8 +77,8 @@ class Suspicion:
         return np.asarray(chosen | (beside & ~self.words & (self.spellings != NONE)))
 
     @cached_property
-    def decoration(self) -> Decoration:
-        return find_decoration(self.units, self.respelled)
+    def junk(self) -> Junk:
+        return find_junk(self.units, self.respelled)
 
     @cached_property
     def settled(self) -> Bools:
@@ -165,6 +165,5 @@ def _beside(chosen: Bools, touching: Bools) -> Bools:
     return beside
 
 
-def _for_class(units: Units, classes: Ints, name: str, some: Ints | None = None) -> Floats:
-    rows = np.arange(len(units.owners)) if some is None else some
-    return np.asarray(units.records[name][rows, classes[units.owners[rows]]])
+def _for_class(units: Units, classes: Ints, name: str) -> Floats:
+    return np.asarray(units.records[name][np.arange(len(units.owners)), classes[units.owners]])

@@ -51,6 +51,10 @@ class Units:
     def chain_of(self) -> Ints:
         return np.append(0, np.cumsum(~self.touching))
 
+    @cached_property
+    def chain_owners(self) -> Ints:
+        return self.owners[self.chains]
+
     def chain_sums(self, values: Floats | Ints | Bools) -> Floats:
         """For each chain."""
         return np.asarray(np.bincount(self.chain_of, values), np.float64)

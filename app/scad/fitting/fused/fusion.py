@@ -80,7 +80,7 @@ _FAMILIES = (
     ),
     # For when the repair is wrong, and so shows no harm.
     _Family((*MISSPELLINGS, DISGUISES), raising=("typo_excess",), lowering=(), weight=0.2),
-    _Family((GARBLED,), raising=("garbled",), lowering=("rank",), weight=0.2),
+    _Family((GARBLED,), raising=("garbled",), lowering=("rank",), weight=0.3),
     _Family((DISGUISES,), raising=("disguise_harm", "disguise_shift"), lowering=(), weight=0.2),
     _Family(
         SWAPS,

@@ -20,7 +20,7 @@ from scad.text.edits import match_case
 MISSPELLINGS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
 DISGUISES, GARBLED, MANGLED, MIXED = "disguises", "garbled", "mangled", "mixed"
 _VOWELS = "aeiou"
-_GARBLING = "dotted", "censored", "leet"
+_GARBLING = "dotted", "censored"
 _NEIGHBOURS = 30
 _ANY_FORM = 0.4  # the share of neighbour swaps that may break the grammar, as attack tools' do
 _STRAY_PLACES = 300, 60_000  # in the word list, which is ordered by frequency
