@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from scad.text.garbled import GARBLED, OTHER_SCRIPT, UNSAYABLE, garbling
 
-USUAL = """
+USUAL = r"""
     dull Brandenshaw well-made and/or it's 1/2 29.1.15 $9.99 SFO-JFK (really) "quoted" a.m. 3rd café
     https://t.co/x8Kq2LmZ @xX_gamer_Xx #NowWatching <b>bold</b> unheardof.<br />Next 😂😂😂 :-) ...
-    wait...what naïve good👍 ***** B07QK9Z3LM
+    wait...what naïve good👍 ***** B07QK9Z3LM whomever--he didnâ€™t cafÃ© don&#39;t food.\n\nThe
 """
 UNREADABLE = r"""
-    m\x61rv\x65l s'e'e'n m****l li<b></b>ght mar[SEP]vel ₴₮ØⱤɎ ⠛⠕⠕⠙ ๓คгשєɭ bÃ©ttÃ©r gr=65=61t
+    m\u61rv\u65l s'e'e'n m****l li<b></b>ght mar[SEP]vel ₴₮ØⱤɎ ⠛⠕⠕⠙ ๓คгשєɭ b¢tt¥r gr=65=61t
     b3tt3r #m****l www.⠛⠕⠕⠙ @๓คгשєɭ --./---/---/-.. sw--t-n-ss
 """
 

@@ -19,7 +19,10 @@ _FIELD = re.compile(
 )
 # On a text's character classes.
 _WORD = re.compile(r"[a0][a0m]*+(?:'++[a0][a0m]*+)*+")
-_ESCAPE = re.compile(r"&#?\w{2,8};|(?i:(?:%[0-9a-f]{2}){1,4}?|\\x[0-9a-f]{2}|\\u[0-9a-f]{4})")
+_ESCAPE = re.compile(
+    r"&#?\w{2,8};|\\n|(?i:(?:%[0-9a-f]{2}){1,4}?|\\x[0-9a-f]{2}|\\u[0-9a-f]{4})"
+    r"|[ÂÃ][\xa0-\xbf]|â€[™œ˜“”¦¢]"  # UTF-8 that was read as Windows-1252
+)
 _MARKUP = re.compile(r"(?:https?://|www\.)\S+|(?<![\w@#])[@#]\w+|</?[a-z]{1,10} ?/?>|&\w{2,6};")
 _EMOJI = regex.compile(r"(?:\p{Extended_Pictographic}[\p{Emoji_Component}--\p{ASCII}]*)+", regex.V1)
 _JOINER = regex.compile(r"[^\p{Latin}\p{Cyrillic}\p{Greek}\p{Common}][\u200b-\u200f]{1,2}")
@@ -53,14 +56,14 @@ def fields(text: str) -> list[str]:
 
 
 def classes(text: str) -> str:
-    """A class for each character. An escape that stands for a letter is all letters."""
+    """A class for each character. An escaped letter, apostrophe or space has its own."""
     found = text.translate(_CLASSES)
-    if "&" not in text and "%" not in text and "\\" not in text:
+    if not _ESCAPE.search(text):
         return found
     marks = list(found)
     for escape in _ESCAPE.finditer(text):
-        if _decoded(escape).isalpha():
-            marks[escape.start() : escape.end()] = LETTER * len(escape[0])
+        if (kind := _decoded(escape).translate(_CLASSES)) in (LETTER, "'", " "):
+            marks[escape.start() : escape.end()] = kind * len(escape[0])
     return "".join(marks)
 
 
@@ -82,7 +85,11 @@ def fold(word: str) -> str:
 
 def seen(text: str) -> str:
     """What a reader sees once a page has shown the escapes."""
-    return plain(_ESCAPE.sub(_decoded, text.replace("\x92", "'")))
+    return plain(unescaped(text))
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPE.sub(_decoded, text.replace("\x92", "'"))
 
 
 def is_joiner(letter: str, gap: str) -> bool:
@@ -110,4 +117,6 @@ def _punctuation(gap: str) -> str:
 
 def _decoded(escape: re.Match[str]) -> str:
     text = escape[0]
-    return chr(int(text[2:], 16)) if text[0] == "\\" else unquote(html.unescape(text))
+    if text[0] == "\\":
+        return text.encode().lower().decode("unicode_escape")
+    return unquote(html.unescape(text)) if text.isascii() else text.encode("cp1252").decode()
