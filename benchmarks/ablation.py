@@ -3,6 +3,7 @@
     python -m benchmarks.ablation --data DIR
 
 Each fold's texts are scored by a fusion fitted, with the signal held at zero, on the other folds.
+Every text past the lower of the two gates gets the whole second pass.
 """
 
 import shutil
@@ -26,7 +27,7 @@ FIT, SEED = "sst2-seed-1", 1
 TESTED = "test:"
 SECOND_PASS = SIGNALS[len(FIRST_SIGNALS) :]
 GROUPS = {
-    "The probe's odds of a swap": ("swap", "swap_pull", "tampered"),
+    "The probe's odds of a swap": ("swap", "swap_evidence", "swap_pull", "tampered"),
     "Its odds of a misspelling, before the second pass": (
         *("typo", "typo_threat", "typo_count", "typo_excess", "typo_pull", "tampered"),
     ),
