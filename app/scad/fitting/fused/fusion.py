@@ -17,7 +17,7 @@ from scad.detectors.fused.repairs import repair
 from scad.detectors.fused.signals import FIRST_SIGNALS, SIGNALS, first_signals
 from scad.detectors.fused.suspicion import Inspector
 from scad.fitting.fused.tampering import DISGUISES, GARBLED, MISSPELLINGS, MIXED, SWAPS
-from scad.fitting.fused.text_examples import LONG, PADDED
+from scad.fitting.fused.text_examples import FEW_SWAPS, LONG, PADDED
 
 # The shares of honest windows that are asked again, for spellings and for swaps. At a high
 # false-alarm rate they grow to `_ASKED_AN_ALARM` times the rate, to stay clear of its threshold.
@@ -58,7 +58,7 @@ _FAMILIES = (
         lowering=("opinion", "foreign", "respelled_side"),
         weight=0.2,
     ),
-    # The next four read nothing that padding, foreign or not, could lower.
+    # The next five read nothing that padding, foreign or not, could lower.
     _Family(
         (*MISSPELLINGS, DISGUISES),
         raising=("typo_count", "respelled_shift", "typo_harm"),
@@ -89,6 +89,12 @@ _FAMILIES = (
         weight=0.4,
     ),
     _Family(
+        (FEW_SWAPS,),
+        raising=("swap", "swap_pull"),
+        lowering=("rank", "opinion", "foreign", "repaired_margin"),
+        weight=0.4,
+    ),
+    _Family(
         (MIXED,),
         raising=("typo", "typo_threat", "swap", "swap_evidence", "tampered", "look_alikes"),
         lowering=("rank", "opinion", "foreign", "respelled_side", "repaired_margin"),
@@ -96,13 +102,13 @@ _FAMILIES = (
     ),
     # Swaps that were made against another model can leave it sure, too.
     _Family(
-        SWAPS,
+        (*SWAPS, FEW_SWAPS),
         raising=("swap", "swap_evidence", "swap_pull"),
         lowering=("opinion", "foreign", "repaired_margin"),
         weight=0.1,
     ),
     # Swaps that read naturally leave no trace but doubt.
-    _Family(SWAPS, raising=(), lowering=("rank", "opinion", "foreign"), weight=0.35),
+    _Family((*SWAPS, FEW_SWAPS), raising=(), lowering=("rank", "opinion", "foreign"), weight=0.35),
 )
 
 

@@ -101,7 +101,7 @@ def train(honest: Honest, classifier: Classifier, budget_tokens: int, seed: int)
                 progress.update()
     evidence = Evidence(
         np.array([signals[key] for key in keys]),
-        np.array([example.kind for example in examples]),
+        np.array([example.taught_as for example in examples]),
         np.array([fold for _, fold in keys]),
     )
     return Training(inspectors, examples, evidence)

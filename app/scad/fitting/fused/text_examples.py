@@ -13,12 +13,13 @@ from scad.classifier.model import Classifier
 from scad.detectors.confidence import margins
 from scad.detectors.fused.lexicon import Lexicon
 from scad.fitting.fused import noise
-from scad.fitting.fused.tampering import GARBLED, MISSPELLINGS, garbled, support_of
+from scad.fitting.fused.tampering import GARBLED, MISSPELLINGS, SWAPS, garbled, support_of
 from scad.fitting.honest import FOLDS
 from scad.progress import bar
 from scad.text.edits import Edit, apply_edits
 
-PADDED, LONG = "padded", "long"
+PADDED, LONG, FEW_SWAPS = "padded", "long", "few swaps"
+_FEW = 2
 _WORDS_TRIED = 6
 _AIM = 2.0
 # The margin at which an attacker stops. Some go past the boundary, or worked on another model.
@@ -43,6 +44,12 @@ class TextExample:
     origin: int
     kind: str
     flips: bool = False
+    edits: int = 0
+
+    @property
+    def taught_as(self) -> str:
+        """A few swaps leave other signs than many, so they teach an expert of their own."""
+        return FEW_SWAPS if self.kind in SWAPS and self.edits <= _FEW else self.kind
 
 
 def honest_examples(texts: Sequence[str], classifier: Classifier, seed: int) -> list[TextExample]:
@@ -129,7 +136,9 @@ def attack_examples(
                     kept[row].append(plans[row][step])
                 leads[going] = np.minimum(leads[going], found)
             examples += [
-                TextExample(apply_edits(texts[origin], edits), origin, kind, bool(lead < 0))
+                TextExample(
+                    apply_edits(texts[origin], edits), origin, kind, bool(lead < 0), len(edits)
+                )
                 for origin, kind, edits, lead in zip(
                     origins.tolist(), kinds, kept, leads, strict=True
                 )
