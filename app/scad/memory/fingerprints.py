@@ -39,19 +39,24 @@ class Fingerprinter:
     key: bytes = field(repr=False)
 
     def __call__(self, texts: Sequence[str], verdicts: Sequence[Verdict]) -> list[Fingerprint]:
-        return [self._take(*both) for both in zip(texts, verdicts, strict=True)]
-
-    def _take(self, text: str, verdict: Verdict) -> Fingerprint:
         # Repair mode answers for the repaired text, so misspelling every word hides nothing.
-        repaired, key = verdict.repaired, self.key
-        found = words(repaired.text if repaired else text)
-        del found[_WORDS_AT_EACH_END:-_WORDS_AT_EACH_END]
-        probabilities = (repaired or verdict).probabilities
+        read = [
+            words(verdict.repaired.text if verdict.repaired else text)
+            for text, verdict in zip(texts, verdicts, strict=True)
+        ]
+        for found in read:
+            del found[_WORDS_AT_EACH_END:-_WORDS_AT_EACH_END]
+        hashes = {w: blake2s(self.key + w).digest()[:WORD_BYTES] for w in set().union(*read)}
+        hashed = (b"".join(map(hashes.__getitem__, found)) for found in read)
+        return list(map(self._take, texts, verdicts, hashed))
+
+    def _take(self, text: str, verdict: Verdict, hashed_words: bytes) -> Fingerprint:
+        probabilities = (verdict.repaired or verdict).probabilities
         return Fingerprint(
-            blake2s(text.encode(errors="surrogatepass"), key=key).digest(),
-            b"".join([blake2s(key + word).digest()[:WORD_BYTES] for word in found]),
+            blake2s(text.encode(errors="surrogatepass"), key=self.key).digest(),
+            hashed_words,
             probabilities.index(max(probabilities)),
-            not verdict.reject or repaired is not None,
+            not verdict.reject or verdict.repaired is not None,
             verdict.p_value,
         )
 
