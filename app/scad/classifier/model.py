@@ -1,10 +1,10 @@
 """The classifier as the rest of the product sees it, and the one place that forms its batches."""
 
-import math
-import time
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Self, TypeVar
@@ -22,7 +22,6 @@ _Result = TypeVar("_Result")
 
 # Past these, throughput stops growing and a batch only delays the next.
 _BATCH_TOKENS: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
-_QUIET_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -69,15 +68,13 @@ class Classifier:
         self._splitter = Splitter(
             folder / TOKENIZER_FILE, spec.window_tokens, spec.truncation_side == "left"
         )
-        self._running: list[None] = []
-        self._crowded_at = -math.inf
-        if graph == "int8" and threads > 1:
-            # Lanes with threads of their own do the most work, and all threads on one batch answer
-            # the soonest. Only this graph is small enough to hold twice.
-            self._session = Session(folder, spec, graph, device, -(-threads // self.lanes))
-            self._idle_session = Session(folder, spec, graph, device, threads, self._session)
-        else:
-            self._session = self._idle_session = Session(folder, spec, graph, device, threads)
+        # Lanes that read one copy of the weights slow each other by a tenth. Only the int8 graph
+        # is small enough to hold for each.
+        copies = self.lanes if graph == "int8" else 1
+        session = partial(Session, folder, spec, graph, device, -(-threads // copies))
+        first = session()
+        self._runs = dict.fromkeys([first, *(session(first) for _ in range(copies - 1))], 0)
+        self._lock, self._padded = threading.Lock(), first.padded
 
     def split(self, texts: Sequence[str]) -> list[list[Window]]:
         return self._splitter.split(texts)
@@ -113,7 +110,7 @@ class Classifier:
             nothing = np.empty((0, 0), np.float32)
             return Encoding(np.empty((0, len(self.labels)), np.float32), nothing, nothing)
         lengths = list(map(len, windows))
-        batches = plan_batches(lengths, self.batch_tokens, self._session.padded)
+        batches = plan_batches(lengths, self.batch_tokens, self._padded)
         outputs = self.across_lanes(
             lambda batch: self._run_batch([windows[i].ids for i in batch], projection, states),
             batches,
@@ -146,16 +143,14 @@ class Classifier:
     def _run_batch(
         self, batch: list[Ints], projection: Floats | None, states: bool
     ) -> list[Floats]:
-        self._running.append(None)
+        with self._lock:
+            session = min(self._runs, key=self._runs.__getitem__)
+            self._runs[session] += 1
         try:
-            # Under load the other lane is often just between two runs.
-            now = time.monotonic()
-            self._crowded_at = now if len(self._running) > 1 else self._crowded_at
-            alone = now - self._crowded_at > _QUIET_SECONDS
-            session = self._idle_session if alone else self._session
             return session.run(batch, projection, states)
         finally:
-            self._running.pop()
+            with self._lock:
+                self._runs[session] -= 1
 
     def encode(self, texts: Sequence[str], states: bool = False) -> Encoding:
         """The first window of each text: what the unguarded classifier reads."""
@@ -170,5 +165,5 @@ class Classifier:
         longest, shortest = (parts[0] for parts in self.split(["a " * tokens, "a"]))
         for window in (longest, shortest) if self.device == "cuda" else (longest,):
             batch = [window.ids] * max(self.batch_tokens // len(window), 1)
-            for session in {self._session, self._idle_session}:
+            for session in self._runs:
                 session.run(batch)

@@ -71,18 +71,15 @@ class Session:
         threads: int,
         beside: Self | None = None,
     ) -> None:
-        """One that stands `beside` another shares its embeddings, and runs only on idle cores."""
-        alone = beside is not None
+        """One that stands `beside` another shares its embeddings."""
         self.padded = graph != "int8"
         self._spec = spec
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it keeps a plan for every shape it has seen
-        options.enable_cpu_mem_arena = not alone  # it would keep its largest batch's memory
         # Spinning threads start sooner, but take the cores and the CPU quota from other work.
-        options.add_session_config_entry("session.intra_op.allow_spinning", str(int(alone)))
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         path = str(folder / graph_file(graph))
         self._session = _open(path, options, device)
         self._shapes = {each.name: each.shape for each in self._session.get_inputs()}

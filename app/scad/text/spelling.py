@@ -64,7 +64,7 @@ class Speller:
     def __init__(self, words: Sequence[str], general: Floats) -> None:
         self.words, self.general = words, general
         self.index = {word: place for place, word in enumerate(words)}
-        self._general: list[float] = general.tolist()
+        self._general: Sequence[float] = general.astype(np.float64).data  # as fast as a list
         self.trigrams = {run for word in words[:_TWO_EDIT_WORDS] for run in trigrams(word)}
         self._spelled = np.array(words, object)
         self._lengths = np.fromiter(map(len, words), np.int64, len(words))
