@@ -68,8 +68,8 @@ class Classifier:
         self._splitter = Splitter(
             folder / TOKENIZER_FILE, spec.window_tokens, spec.truncation_side == "left"
         )
-        # Lanes that read one copy of the weights slow each other by a tenth. Only the int8 graph
-        # is small enough to hold for each.
+        # Lanes that read one copy of the weights can slow each other by a tenth. Only the int8
+        # graph is small enough to hold for each.
         copies = self.lanes if graph == "int8" else 1
         session = partial(Session, folder, spec, graph, device, -(-threads // copies))
         first = session()
