@@ -92,7 +92,7 @@ def single(text: str, start: int, end: int, speller: Speller) -> Reading:
     if _LINK_START.match(text, start):
         return Reading(start, end, 1, folded, letters, _TAG)
     reading = _as_one(start, end, folded, letters, speller)
-    if start and _HTML.match(text, start) and "<" in text[max(start - 2, 0) : start]:
+    if "<" in text[max(start - 2, 0) : start] and _HTML.match(text, start):
         reading.written = _TAG
     return reading
 

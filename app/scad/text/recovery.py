@@ -30,7 +30,7 @@ _DIVIDERS = frozenset(("-", "--", "/", ",", ".", "...", "\n", "\n\n", " ", " , "
 
 @dataclass(slots=True)
 class Unit:
-    """field[start:end]. A gap has no `reading`.
+    """field[start:end]. A gap has no `reading`, and is `odd` if it has a repair.
 
     `disguise` is above 0 where the repair is beyond doubt, and `style` says that an honest writer
     may have chosen it. `parts` are the words of a repair that needs no search, and `parts_chance`
@@ -142,7 +142,9 @@ def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]
                 if len(letters) > LONGEST_WORD:
                     break
                 if mid_row and letters not in speller.index:
-                    continue
+                    if speller.may_end_a_word(letters):
+                        continue
+                    break
             # A search is dear, so it is kept for runs of pieces that something sets apart.
             inside = gaps[first + 1 : stop]
             apart = (
@@ -150,7 +152,7 @@ def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]
             ) and (solid[stop] or (gaps[stop] in _DIVIDERS and gaps[stop] not in inside))
             if not inside:
                 reading: Reading | None = last
-            elif apart or (letters in speller.index and _likely(letters, speller)):
+            elif apart or _likely(letters, speller):
                 reading = readings.merged(field, pieces[first:stop], speller, apart)
             else:
                 continue
@@ -164,10 +166,9 @@ def _options(field: str, speller: Speller) -> Iterator[tuple[int, int, Reading]]
 
 
 def _likely(word: str, speller: Speller) -> bool:
-    """Nearly any two or three letters are listed, and so is one letter repeated."""
-    return len(set(word)) > 1 and (
-        len(word) > 3 or speller.log_probability(word) > -4.0 * len(word)
-    )
+    """Listed, which nearly any two or three letters are, and so is one letter repeated."""
+    common = len(word) > 3 or speller.log_probability(word) > -4.0 * len(word)
+    return common and word in speller.index and len(set(word)) > 1
 
 
 def _search(every: Sequence[Reading], speller: Speller) -> Candidates:
@@ -288,7 +289,7 @@ def _gap(number: int, field: str, start: int, end: int) -> Unit:
     judge = _judge_gap if len(gap) > LONGEST_WORD else _judge_short_gap
     repair, disguise = judge(gap, bool((before + after).strip(" ")))
     if repair is not None and not words.is_joiner(before, gap):
-        unit.parts, unit.parts_chance, unit.odd, unit.disguise = [repair], 0.0, 1.0, disguise
+        unit.odd, unit.disguise = 1.0, disguise
     return unit
 
 

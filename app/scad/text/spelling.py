@@ -23,7 +23,7 @@ COMMON_EDIT, RARE_EDIT = -2.0, -5.0
 _TWO_EDITS, _ANAGRAM, _LOOK_ALIKE, _NO_SPACE = -9.0, -6.5, -2.5, -3.0
 _WILDCARD = 3.5  # a symbol in a letter's place is far likelier than a given wrong letter
 _TWO_EDIT_WORDS, _TWO_EDIT_LETTERS = 30_000, 5
-_LONGEST_PART, _SHORTEST_CORE = 16, 4
+_LONGEST_PART, _SHORTEST_CORE, _ENDING = 16, 4, 4
 _COMMON_WORDS, _LONGEST_COMMON = 300, 7
 _PLACE_BITS = 20
 
@@ -66,6 +66,7 @@ class Speller:
         self.index = {word: place for place, word in enumerate(words)}
         self._general: Sequence[float] = general.astype(np.float64).data  # as fast as a list
         self.trigrams = {run for word in words[:_TWO_EDIT_WORDS] for run in trigrams(word)}
+        self._endings = {word[-_ENDING:] for word in words if len(word) >= _ENDING}
         self._spelled = np.array(words, object)
         self._lengths = np.fromiter(map(len, words), np.int64, len(words))
         self._apostrophes = np.array(["'" in word for word in words])
@@ -85,6 +86,9 @@ class Speller:
         """An unlisted word is as likely as its letters."""
         place = self.index.get(word)
         return min(UNKNOWN, -3.2 * len(word)) if place is None else self._general[place]
+
+    def may_end_a_word(self, letters: str) -> bool:
+        return len(letters) < _ENDING or letters[-_ENDING:] in self._endings
 
     def search(self, strings: Sequence[str], deep: Bools) -> Matches:
         """Words within one edit of each string, and for the `deep` ones all that share a key."""

@@ -87,6 +87,8 @@ def describe(fields: Sequence[str], lexicon: Lexicon) -> tuple[Records, Ints]:
     records["leads"] = listed[:, None] * lexicon.leads[places]
     records["recovered"] = np.where(listed, records["log_probability"], records["recovered"])
     _add_spellings(records, candidates, lexicon)
+    cleaned = records["gap"] * records["odd"] > 0
+    records["spellings"][cleaned], records["recovery_odds"][cleaned] = AS_SEEN, 0
     for row, unit in enumerate(units):
         if unit.parts:
             _add_parts(records[row : row + 1], unit, lexicon)
