@@ -58,7 +58,7 @@ _FAMILIES = (
         lowering=("opinion", "foreign", "respelled_side"),
         weight=0.2,
     ),
-    # The next five read nothing that padding, foreign or not, could lower.
+    # The next five count on signals that padding, foreign or not, cannot dilute.
     _Family(
         (*MISSPELLINGS, DISGUISES),
         raising=("typo_count", "respelled_shift", "typo_harm"),
