@@ -10,7 +10,7 @@ from scad.attacks.characters import UNICODE_TWINS, deepwordbug
 
 Disguise = Callable[[str, random.Random], str]
 
-_VOWELS = "aeiou"
+VOWELS = "aeiou"
 _LEET = dict(zip("aeilost", "43!1057", strict=True))
 _DRAWN = {"a": "/\\", "c": "(", "d": "|)", "h": "|-|", "k": "|<", "l": "|", "o": "()", "u": "|_|"}
 _STROKED = dict(zip("bdhilot", "ƀđħıłøŧ", strict=True))
@@ -53,10 +53,10 @@ def _inside(*marks: str) -> Disguise:
     return insert
 
 
-def _vowels(change: Disguise) -> Disguise:
+def on_vowels(change: Disguise) -> Disguise:
     """All but one that starts the word."""
     return lambda word, rng: (
-        word[0] + "".join(change(c, rng) if c in _VOWELS else c for c in word[1:])
+        word[0] + "".join(change(c, rng) if c in VOWELS else c for c in word[1:])
     )
 
 
@@ -74,7 +74,7 @@ def _in_pairs(word: str, rng: random.Random) -> str:
 
 
 def stretched(word: str, rng: random.Random) -> str:
-    vowels = [place for place, letter in enumerate(word) if letter in _VOWELS]
+    vowels = [place for place, letter in enumerate(word) if letter in VOWELS]
     place = rng.choice([*vowels, len(word) - 1])
     return word[:place] + word[place] * rng.randint(2, 5) + word[place:]
 
@@ -91,7 +91,7 @@ TAUGHT: dict[str, Disguise] = {
     "stroked": _by_table(_STROKED),
     "leet": _by_table(_LEET),
     "look-alike": _by_table(UNICODE_TWINS),
-    "censored": _vowels(lambda *_: "*"),
+    "censored": on_vowels(lambda *_: "*"),
     "scrambled": _scrambled,
     "two-typos": lambda word, rng: _misspelled(_misspelled(word, rng), rng),
     "padded": _around("xx{}xx"),
@@ -122,9 +122,9 @@ HELD_OUT: dict[str, Disguise] = {
     "emoji-between": _between("👏", "✨"),
     "emoji-against": _around("{}🙂"),
     "in-pairs": _in_pairs,
-    "no-vowels": _vowels(lambda *_: ""),
+    "no-vowels": on_vowels(lambda *_: ""),
     "doubled": lambda word, _: "".join(2 * letter for letter in word),
-    "escaped": lambda word, _: "".join(f"&#{ord(c)};" if c in _VOWELS else c for c in word),
+    "escaped": lambda word, _: "".join(f"&#{ord(c)};" if c in VOWELS else c for c in word),
     "numbered": lambda word, rng: f"{word}{rng.randint(10, 999)}",
     "dotted-typo": lambda word, rng: ".".join(_misspelled(word, rng)),
     "address": _around("{}@mail.example", misspell=True),
@@ -135,11 +135,11 @@ HELD_OUT: dict[str, Disguise] = {
     "commas": _between(", "),
     "apostrophes": _between("'"),
     "tag-inside": _inside("<b></b>", "<!-- -->", "[SEP]"),
-    "hexadecimal": _vowels(lambda vowel, _: f"\\x{ord(vowel):x}"),
+    "hexadecimal": on_vowels(lambda vowel, _: f"\\x{ord(vowel):x}"),
     "starred": lambda word, _: word[0] + "*" * (len(word) - 2) + word[1:][-1:],
     "braille": _by_table(dict(zip(string.ascii_lowercase, _BRAILLE, strict=True))),
     "currency": _by_table(dict(zip("abcefgkmnpstwy", "₳฿₵€₣₲₭₥₦₱₴₮₩¥", strict=True))),
-    "other-vowels": _vowels(lambda _, rng: rng.choice(_VOWELS)),
+    "other-vowels": on_vowels(lambda _, rng: rng.choice(VOWELS)),
     "pig-latin": lambda word, _: f"{word[1:]}{word[0]}ay",
 }
 DISGUISES = TAUGHT | HELD_OUT

@@ -37,7 +37,7 @@ def repair(found: Suspicion, row: int, lexicon: Lexicon, swaps_too: bool = True)
     window, units = found.windows[row], found.units
     own = np.arange(units.bounds[row], units.bounds[row + 1])
     respelled, swapped = own[found.respelled[own]], own[found.swapped[own]]
-    most = (5 + int(found.words[own].sum()) // 20) * swaps_too
+    most = 5 + int(found.words[own].sum()) // 20 if swaps_too else 0
     swapped = swapped[np.argsort(-found.swaps[swapped], kind="stable")[:most]]
     spellings = _respellings(found, respelled, window.source, lexicon)
     certain = respelled[(units.records["disguise"][respelled] > 0) | ~found.words[respelled]]

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from scad.attacks import characters
-from scad.attacks.disguises import TAUGHT
+from scad.attacks.disguises import TAUGHT, VOWELS, on_vowels
 from scad.attacks.meaning import opposed, same_form
 from scad.attacks.recipes import synonym_swaps
 from scad.attacks.synonyms import Synonyms
@@ -19,7 +19,6 @@ from scad.text.edits import match_case
 
 MISSPELLINGS, SWAPS = ("deepwordbug", "textbugger"), ("synonyms", "neighbours")
 DISGUISES, GARBLED, MANGLED, MIXED = "disguises", "garbled", "mangled", "mixed"
-_VOWELS = "aeiou"
 _GARBLING = "dotted", "censored"
 _NEIGHBOURS = 30
 _ANY_FORM = 0.4  # the share of neighbour swaps that may break the grammar, as attack tools' do
@@ -59,11 +58,11 @@ def mangled(word: str, rng: random.Random) -> list[str]:
     slipped, cut = word, rng.randint(1, len(word))
     for _ in range(rng.randint(2, 2 + len(word) // 4)):
         slipped = next(iter(characters.deepwordbug(slipped, rng)), slipped)
-    vowels = rng.choice([_VOWELS, [""], letters(1, 1)])
+    vowels = rng.choice([VOWELS, [""], letters(1, 1)])
     ways = {
         slipped: 5,
         letters(0, 3) + word + letters(0, 3): 2,
-        word[0] + "".join(rng.choice(vowels) if c in _VOWELS else c for c in word[1:]): 2,
+        on_vowels(lambda *_: rng.choice(vowels))(word, rng): 2,
         word[cut:] + word[:cut] + letters(1, 2): 1,
         word[: max(3, len(word) - rng.randint(2, 4))]: 1,
         letters(1, 1).join(word): 0.5,
